@@ -1,0 +1,46 @@
+"""Independent component analysis: recover sources from their mixtures.
+
+Arrays are ``(n_samples, n_channels)`` everywhere. Start with :func:`separate`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from unmix import metrics as metrics
+    from unmix.errors import InputError as InputError
+    from unmix.errors import SeparationWarning as SeparationWarning
+    from unmix.findings import Finding as Finding
+    from unmix.pipeline import separate as separate
+    from unmix.separation import Component as Component
+    from unmix.separation import Separation as Separation
+    from unmix.separation import load as load
+    from unmix.sphering import Whitening as Whitening
+    from unmix.sphering import whiten as whiten
+
+# Names load on first use, so that the command line starts without NumPy.
+_MODULE_OF = {
+    "Component": "separation",
+    "Finding": "findings",
+    "InputError": "errors",
+    "Separation": "separation",
+    "SeparationWarning": "errors",
+    "Whitening": "sphering",
+    "load": "separation",
+    "metrics": "metrics",
+    "separate": "pipeline",
+    "whiten": "sphering",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'unmix' has no attribute {name!r}")
+    module = import_module(f"unmix.{_MODULE_OF[name]}")
+    globals()[name] = module if name == _MODULE_OF[name] else getattr(module, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__
