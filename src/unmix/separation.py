@@ -1,10 +1,12 @@
 """The result of a fit."""
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unmix import model_file
 from unmix.findings import Finding
 
 
@@ -28,3 +30,23 @@ class Separation:
     findings: tuple[Finding, ...]
     channels: tuple[str, ...] | None = None
     rate: float | None = None
+
+    @property
+    def unmixing(self) -> NDArray[np.float64]:
+        """The whole map from centred channels to sources, of shape (k, p)."""
+        return self.rotation @ self.sphering
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to exactly `path`, as an ``.npz`` that :func:`load` reads back."""
+        model_file.write(path, "matrix", self)
+
+
+def load(path: str | os.PathLike[str]) -> Separation:
+    """Read a model that :meth:`Separation.save` wrote. Nothing in the file is executed.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, not a model, or from a newer version of unmix.
+    """
+    return model_file.read(path, {"matrix": Separation})
