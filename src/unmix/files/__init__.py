@@ -1,0 +1,8 @@
+"""Users' files. Every family of formats gives and takes a :class:`Recording`."""
+
+from unmix.files.formats import read
+from unmix.files.joining import read_channels, read_sources
+from unmix.files.recording import Label, Recording
+from unmix.files.selection import match, select
+
+__all__ = ["Label", "Recording", "match", "read", "read_channels", "read_sources", "select"]

@@ -1,0 +1,81 @@
+"""Writing a command's files: all of them or none, and never over something that matters."""
+
+import filecmp
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from unmix.atomic import replacing
+from unmix.errors import InputError
+
+Writer = Callable[[Path], object]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The rules for one command: the `inputs` are never replaced, other files only if `force`."""
+
+    inputs: Sequence[Path] = ()
+    force: bool = False
+
+    def check(self, paths: Iterable[Path]) -> None:
+        """Refuse now, before any long work, what :meth:`write` would refuse."""
+        for path in paths:
+            self._check_place(path)
+            if path.exists() and not self.force:
+                raise _taken(path)
+
+    def write(self, writers: Mapping[Path, Writer]) -> None:
+        """Call each writer on a temporary file, and put the files in place once all are whole.
+
+        A file that already holds the same bytes needs no `force`, as nothing is lost.
+        """
+        for path in writers:
+            self._check_place(path)
+        with ExitStack() as stack:
+            for path, write in writers.items():
+                try:
+                    _make_folder(path.parent, stack)
+                    temporary = stack.enter_context(replacing(path))
+                    write(temporary)
+                except OSError as error:
+                    raise InputError(
+                        f"Cannot write {path}: {error.strerror or error}. "
+                        "Check the free space, or choose another place with -o."
+                    ) from error
+                if path.exists() and not self.force and not filecmp.cmp(temporary, path, False):
+                    raise _taken(path)
+
+    def is_input(self, path: Path) -> bool:
+        """Whether this is one of the inputs, under any name or through any link."""
+        return path.exists() and any(path.samefile(given) for given in self.inputs)
+
+    def _check_place(self, path: Path) -> None:
+        if self.is_input(path):
+            raise InputError(f"{path} is an input, and would be lost. Choose another -o.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} exists and is not a file. Choose another -o.")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not folder.is_dir():
+            raise InputError(f"{folder} is a file, not a folder. Choose another -o.")
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise InputError(f"There is no permission to write in {folder}. Choose another -o.")
+
+
+def _taken(path: Path) -> InputError:
+    return InputError(f"{path} already exists. Add --force to replace it, or choose another -o.")
+
+
+def _make_folder(folder: Path, stack: ExitStack) -> None:
+    """Make a folder and its parents, and have `stack` take away any that stay empty."""
+    if not folder.exists():
+        _make_folder(folder.parent, stack)
+        folder.mkdir(exist_ok=True)
+        stack.callback(_remove_if_empty, folder)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

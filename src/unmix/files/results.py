@@ -1,0 +1,77 @@
+"""The files that hold a separation's results."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from unmix.files.formats import FORMATS, format_of, format_to_write
+from unmix.files.outputs import Outputs, Writer
+from unmix.files.recording import Recording, numbered
+from unmix.files.spreadsheets import inert
+
+
+def as_sources(recording: Recording, sources: NDArray[Any]) -> Recording:
+    """The sources of a recording, with its rate and labels."""
+    return replace(recording, data=sources, channels=numbered("source", sources.shape[1]))
+
+
+def one_file(path: Path, recording: Recording) -> dict[Path, Writer]:
+    """All channels in one file, of the format that its name gives."""
+    return {path: partial(format_to_write(path).module.write, recording=recording)}
+
+
+def file_each(folder: Path, pattern: str, recording: Recording) -> dict[Path, Writer]:
+    """A file for each channel, with its number in place of the pattern's ``{}``."""
+    writers: dict[Path, Writer] = {}
+    for i, name in enumerate(recording.names):
+        channel = replace(recording, data=recording.data[:, i : i + 1], channels=(name,))
+        writers |= one_file(folder / pattern.format(i), channel)
+    return writers
+
+
+def earlier_sources(folder: Path, recording: Recording) -> list[Path]:
+    """Where this recording's first source will go, and the files that later ones may replace."""
+    pattern = format_of(recording).sources
+    return sorted({folder / pattern.format(0), *_named_like(folder, pattern)})
+
+
+def write_sources(
+    folder: Path, sources: Recording, outputs: Outputs, beside: dict[Path, Writer] | None = None
+) -> list[Path]:
+    """Write sources in their input's kind of file, together with the files `beside` them.
+
+    With `force`, numbered sources that an earlier run left in the folder are then removed.
+    """
+    pattern = format_of(sources).sources
+    writers = (
+        file_each(folder, pattern, sources)
+        if "{}" in pattern
+        else one_file(folder / pattern, sources)
+    )
+    writers |= beside or {}
+    outputs.write(writers)
+    for family in FORMATS:
+        if outputs.force and "{}" in family.sources:
+            for path in set(_named_like(folder, family.sources)) - set(writers):
+                if not outputs.is_input(path) and family.module.is_ours(path):
+                    path.unlink()
+    return list(writers)
+
+
+def write_mixing(path: Path, mixing: NDArray[Any], channels: Sequence[str]) -> None:
+    """Write a row for each channel and a column for each source."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(["channel", *numbered("source", mixing.shape[1])])
+        table.writerows([inert(n), *row] for n, row in zip(channels, mixing.tolist(), strict=True))
+
+
+def _named_like(folder: Path, pattern: str) -> list[Path]:
+    name = re.escape(pattern).replace(r"\{\}", r"(0|[1-9]\d*)")
+    return [path for path in folder.glob(pattern.format("*")) if re.fullmatch(name, path.name)]

@@ -1,0 +1,100 @@
+"""The rows of a table, parsed by Polars into columns of numbers and columns of text."""
+
+import io
+import re
+
+import polars as pl
+
+from unmix.errors import InputError
+from unmix.files.tables.layout import COMMENT, MISSING, Layout
+
+SUMMARY = r"(?i)\s*(grand )?(totals?|sum|mean|average)\W*"
+
+
+def read_cells(text: bytes, layout: Layout) -> pl.DataFrame:
+    """Return a Float64 or String column for each of the layout's names. Missing cells are null."""
+    frame = _read_regular(text, layout)
+    if frame is None:
+        frame = _read_irregular(text, layout)
+    last = frame.item(-1, 0)
+    if isinstance(last, str) and re.fullmatch(SUMMARY, last):
+        raise InputError(f"its last row, {last!r}, is a summary and not a sample. Delete that row.")
+    if layout.decimal_comma:
+        text_cells = pl.col(pl.String)
+        frame = frame.with_columns(text_cells.str.replace(r"^\s*(-?\d+),(\d+)\s*$", "$1.$2"))
+    return frame
+
+
+def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
+    """Parse in one quick pass, if every line is a whole row and every number is plain."""
+    types = [pl.Float64 if numeric else pl.String for numeric in layout.numeric]
+    try:
+        frame = pl.read_csv(
+            text,
+            has_header=False,
+            skip_lines=layout.skip_lines,
+            separator=layout.separator,
+            decimal_comma=layout.decimal_comma,
+            schema=dict(zip(layout.names, types, strict=True)),
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    # Polars pads short and blank lines with nulls.
+    return None if frame.to_series(-1).has_nulls() else frame
+
+
+def _read_irregular(text: bytes, layout: Layout) -> pl.DataFrame:
+    """Tidy the lines and the cells first, keeping line numbers to name what cannot be read."""
+    lines = _rows(text, layout)
+    tidied = io.BytesIO()
+    lines.select("text").write_csv(tidied, include_header=False, quote_style="never")
+    try:
+        frame = pl.read_csv(
+            tidied.getvalue(),
+            has_header=False,
+            separator=layout.separator,
+            schema=dict.fromkeys(layout.names, pl.String),
+        )
+    except pl.exceptions.PolarsError as error:
+        raise InputError("its quotes do not enclose whole cells. Save it as CSV again.") from error
+    return pl.DataFrame(
+        _numbers(column, lines["number"], layout) if numeric else column
+        for column, numeric in zip(frame, layout.numeric, strict=True)
+    )
+
+
+def _rows(text: bytes, layout: Layout) -> pl.DataFrame:
+    """The `text` and `number` of each line of data, which must have a cell for each column."""
+    line, width = pl.col("text"), len(layout.names)
+    lines = pl.read_csv(
+        text, has_header=False, separator="\0", quote_char=None, schema={"text": pl.String}
+    ).with_row_index("number", offset=1)
+    lines = lines.slice(layout.skip_lines).filter(line.str.contains(r'[^\s,;|"]'))
+    if layout.separator == " ":
+        lines = lines.with_columns(line.str.extract_all(r"\S+").list.join(" "))
+    unquoted = line.str.replace_all(r'"[^"]*"', "")
+    cells = unquoted.str.count_matches(layout.separator, literal=True) + 1
+    lines = lines.with_columns(cells=cells)
+    ragged = pl.col("cells") != width
+    for row in lines.filter(ragged & ~line.str.contains(COMMENT)).head(1).iter_rows(named=True):
+        raise InputError(
+            f"line {row['number']} has {row['cells']} cells, but the other rows have {width}. "
+            "Correct or delete that line; if it is the last, the file may be cut short."
+        )
+    return lines.filter(~ragged)
+
+
+def _numbers(column: pl.Series, line_numbers: pl.Series, layout: Layout) -> pl.Series:
+    plain = column.str.replace(",", ".", literal=True) if layout.decimal_comma else column
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() == column.null_count():
+        return numbers
+    plain = plain.str.strip_chars().str.replace_all("\u2212", "-", literal=True)
+    numbers = plain.cast(pl.Float64, strict=False)
+    failed = numbers.is_null().arg_true()
+    for row in failed.filter(~plain.gather(failed).str.to_lowercase().is_in(MISSING)).head(1):
+        raise InputError(
+            f"line {line_numbers[row]}, column {column.name!r}: {column[row]!r} is not a plain "
+            "number. Write it without units or thousands separators, or leave the cell empty."
+        )
+    return numbers

@@ -1,0 +1,44 @@
+"""Making mixtures whose sources are known, to try a separation on."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmix.errors import InputError
+
+# Each neighbour is heard 4 dB lower: plainly mixed, yet the condition number stays below 16.
+NEIGHBOUR_GAIN = 0.6
+
+
+def level(signal: NDArray[Any], name: str = "The signal") -> NDArray[np.float64]:
+    """Return a signal at zero mean and unit variance."""
+    values = np.asarray(signal, dtype=np.float64)
+    if not np.isfinite(values).all():
+        raise InputError(f"{name} has missing or infinite values. Fill or remove them.")
+    if values.min() == values.max():
+        raise InputError(f"{name} is silent or constant. Leave it out.")
+    return np.asarray((values - values.mean()) / values.std())
+
+
+def resample(data: NDArray[Any], rate: float, new_rate: float) -> NDArray[np.float64]:
+    """Change the rate of ``(n_samples, n_channels)`` from one whole number of hertz to another."""
+    from scipy.signal import resample_poly  # A second to import, and seldom needed.
+
+    return np.asarray(resample_poly(data, round(new_rate), round(rate), padtype="mean"))
+
+
+def default_matrix(n_sources: int) -> NDArray[np.float64]:
+    """A microphone beside each source in a row, which hears the others less with distance."""
+    places = np.arange(n_sources, dtype=np.float64)
+    return NEIGHBOUR_GAIN ** np.abs(places[:, None] - places)
+
+
+def mix(sources: NDArray[np.float64], matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Mix ``(n_samples, n_sources)`` by a matrix with a row for each channel."""
+    if matrix.shape[1] != sources.shape[1]:
+        raise InputError(
+            f"The matrix has {matrix.shape[1]} columns, but there are {sources.shape[1]} sources. "
+            "Give each row one number for each source."
+        )
+    return sources @ matrix.T
