@@ -1,0 +1,51 @@
+"""The ``unmix`` command: parse, call the library, print.
+
+Commands import the library inside their bodies, so that help and usage errors need only Click.
+"""
+
+from typing import Any
+
+import click
+
+from unmix.cli.apply import apply
+from unmix.cli.demo import demo
+from unmix.cli.mix import mix
+from unmix.cli.separate import separate
+from unmix.errors import InputError
+
+
+class Refusal(click.ClickException):
+    """One message, with the exit status of a usage error."""
+
+    exit_code = 2
+
+
+class Commands(click.Group):
+    """Turns bad input into a message, in place of a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise Refusal(str(error)) from error
+        except MemoryError as error:
+            raise Refusal("Memory ran out. Use fewer channels or a shorter input.") from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise Refusal(
+                f"{error.filename}: {error.strerror}. Check its name and permissions."
+            ) from error
+
+
+@click.group(
+    cls=Commands,
+    commands=[demo, mix, separate, apply],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="unmix", message="unmix %(version)s")
+def main() -> None:
+    """Recover independent sources from their mixtures, in sound, tables and arrays.
+
+    To hear it work, run: unmix demo
+    """

@@ -1,0 +1,55 @@
+"""``unmix apply``"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+import unmix
+from unmix.cli import options
+
+
+@click.command(short_help="Separate another recording with a saved model.")
+@click.argument("model", type=options.PATH)
+@options.inputs
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    metavar="OUT",
+    required=True,
+    help="A file for all the sources (.wav, .csv, .npy, ...), or a folder.",
+)
+@options.channel_axis
+@options.force
+def apply(
+    model: Path, inputs: tuple[Path, ...], output: Path, channel_axis: int | None, force: bool
+) -> None:
+    """Separate another recording with the model.npz that `unmix separate` wrote.
+
+    Channels are matched by name where the model and the input both have names, else by position.
+    """
+    from unmix import files
+    from unmix.cli import display
+    from unmix.files import results
+    from unmix.files.outputs import Outputs
+
+    outputs = Outputs([model, *inputs], force)
+    to_file = output.suffix[1:2].isalpha() and not output.is_dir()
+    with display.progress() as step:
+        step("Reading")
+        result = unmix.load(model)
+        recording = files.read_channels(inputs, channel_axis)
+        recording = files.match(recording, result.channels, len(result.mean))
+        recording = replace(recording, rate=recording.rate or result.rate)
+        outputs.check([output] if to_file else results.earlier_sources(output, recording))
+        display.decisions(recording)
+
+        step("Writing")
+        sources = results.as_sources(recording, result.transform(recording.data))
+        if to_file:
+            outputs.write(results.one_file(output, sources))
+            paths = [output]
+        else:
+            paths = results.write_sources(output, sources, outputs)
+    display.written(paths)

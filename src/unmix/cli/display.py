@@ -1,0 +1,54 @@
+"""What commands print: results on standard output, progress and notes on standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from unmix.files import Recording
+from unmix.files.selection import listing
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """Give a function that shows the current step: beside a spinner, or as a line of a log."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield note
+        return
+    with console.status("") as status:
+        yield lambda step: status.update(Text(step))
+
+
+def note(text: str) -> None:
+    click.echo(text, file=sys.stderr)
+
+
+def decisions(recording: Recording) -> None:
+    """Say what was decided while reading."""
+    for text in recording.notes:
+        note(text)
+    if recording.labels:
+        labels = [f"{name} ({label.role})" for name, label in recording.labels.items()]
+        note(f"Not channels, so left out: {listing(labels)}.")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    grid = Table(box=None, pad_edge=False)
+    for i, name in enumerate(header):
+        grid.add_column(Text(name), justify="right" if i else "left")
+    for row in rows:
+        grid.add_row(*map(Text, row))
+    Console().print(grid)
+
+
+def written(paths: Sequence[Path]) -> None:
+    if len(paths) == 1:
+        note(f"Wrote {paths[0]}")
+    else:
+        note(f"Wrote to {paths[0].parent}: {listing([path.name for path in paths])}")

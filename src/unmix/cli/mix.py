@@ -1,0 +1,67 @@
+"""``unmix mix``"""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from unmix.cli import options
+from unmix.errors import InputError
+
+
+@click.command(short_help="Mix known sources, to try a separation on.")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=options.PATH)
+@click.option(
+    "--matrix",
+    metavar="ROWS",
+    help="A row for each channel and a number for each source, as in '0.3,0.7;0.8,0.2'.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    metavar="FILE",
+    required=True,
+    help="The mixture (.wav, .csv, .npy, ...).",
+)
+@options.force
+def mix(sources: tuple[Path, ...], matrix: str | None, output: Path, force: bool) -> None:
+    """Mix sounds, arrays or tables into one file.
+
+    Sources are centred, brought to one level, and padded with silence to the longest.
+    """
+    import numpy as np
+
+    from unmix import files, mixtures
+    from unmix.cli import display
+    from unmix.files import results
+    from unmix.files.outputs import Outputs
+
+    rows = None if matrix is None else _parse(matrix)
+    outputs = Outputs(sources, force)
+    recording = files.read_sources(sources)
+    outputs.check([output])
+    display.decisions(recording)
+    weights = np.array(rows) if rows else mixtures.default_matrix(len(recording.names))
+    mixture = replace(recording, data=mixtures.mix(recording.data, weights))
+    outputs.write(results.one_file(output, mixture))
+    click.echo("Matrix: " + ";".join(",".join(f"{x:g}" for x in row) for row in weights))
+    display.written([output])
+
+
+def _parse(matrix: str) -> list[list[float]]:
+    cure = "Put commas between numbers and semicolons between rows, in quotes: '0.3,0.7;0.8,0.2'."
+    try:
+        rows = [
+            [float(cell) for cell in (row.split(",") if "," in row else row.split())]
+            for row in matrix.strip("; ").split(";")
+        ]
+    except ValueError as error:
+        raise InputError(f"--matrix {matrix!r} is not all numbers. {cure}") from error
+    if len({len(row) for row in rows}) > 1:
+        raise InputError(f"The rows of --matrix {matrix!r} differ in length. {cure}")
+    cells = [cell for row in rows for cell in row]
+    if not any(cells) or not all(map(math.isfinite, cells)):
+        raise InputError(f"--matrix {matrix!r} needs finite numbers that are not all 0. {cure}")
+    return rows
