@@ -1,27 +1,67 @@
 """The result of a fit."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from unmix import model_file
+from unmix.blocks import Array, Floats
+from unmix.errors import InputError
 from unmix.findings import Finding
+from unmix.mapping import apply, project, restore
 
 
 @dataclass(frozen=True)
 class Component:
+    """What is known of one source.
+
+    Attributes
+    ----------
+    variance_share
+        The variance that it brings to the channels, as a share of their total.
+    excess_kurtosis
+        Zero for a Gaussian, above for heavy tails, below for flat or two-peaked densities.
+    """
+
     variance_share: float
     excess_kurtosis: float
 
 
 @dataclass(frozen=True, eq=False)
 class Separation:
-    mean: NDArray[np.float64]
-    sphering: NDArray[np.float64]
-    rotation: NDArray[np.float64]
-    mixing: NDArray[np.float64]
+    """A model of p channels as mixtures of k sources: ``X = S @ mixing.T + mean``.
+
+    Sources have unit variance on the samples that were fitted. They are in order of the variance
+    that they explain, and each has the sign that makes its largest mixing weight positive.
+
+    Attributes
+    ----------
+    mean : (p,)
+    sphering : (k, p)
+        Takes centred channels to uncorrelated ones of unit variance.
+    rotation : (k, k)
+        Takes those to the sources.
+    mixing : (p, k)
+        A column for each source, with its weight in each channel.
+    method, converged, n_iter
+        The solver, whether it met its tolerance, and how many steps it took.
+    n_samples
+        The number of rows in the input.
+    components, findings
+        What is known of each source, and what the fit has to say about the data.
+    channels, rate
+        The channels' names and the samples a second, where known.
+    """
+
+    mean: Floats
+    sphering: Floats
+    rotation: Floats
+    mixing: Floats
     method: str
     converged: bool
     n_iter: int
@@ -32,9 +72,38 @@ class Separation:
     rate: float | None = None
 
     @property
-    def unmixing(self) -> NDArray[np.float64]:
+    def unmixing(self) -> Floats:
         """The whole map from centred channels to sources, of shape (k, p)."""
         return self.rotation @ self.sphering
+
+    def transform(self, X: ArrayLike) -> NDArray[Any]:
+        """The sources in `X`, of shape (n_samples, k): float32 if `X` is, else float64."""
+        return apply(project, X, "X", len(self.mean), self.mean, self.unmixing)
+
+    def inverse_transform(self, S: ArrayLike) -> NDArray[Any]:
+        """The channels that the sources `S` add up to, of shape (n_samples, p)."""
+        return apply(restore, S, "S", len(self.rotation), self.mean, self.mixing)
+
+    def remove(self, X: ArrayLike, components: int | Iterable[int]) -> NDArray[Any]:
+        """`X` less the numbered components. All else stays, even what the fit left out."""
+
+        def subtract(x: Array, mean: Array, unmixing: Array, mixing: Array) -> Array:
+            return x - mixing @ project(x, mean, unmixing)
+
+        chosen = self._numbers(components)
+        matrices = self.mean, self.unmixing[chosen], self.mixing[:, chosen]
+        return apply(subtract, X, "X", len(self.mean), *matrices)
+
+    def _numbers(self, components: int | Iterable[int]) -> list[int]:
+        numbers = list(components) if isinstance(components, Iterable) else [components]
+        for number in numbers:
+            whole = isinstance(number, Integral) and not isinstance(number, bool)
+            if not whole or not 0 <= number < len(self.rotation):
+                raise InputError(
+                    f"There is no component {number!r}: they are numbered from 0 to "
+                    f"{len(self.rotation) - 1}."
+                )
+        return np.unique(np.array(numbers, dtype=int)).tolist()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to exactly `path`, as an ``.npz`` that :func:`load` reads back."""

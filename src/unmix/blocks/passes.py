@@ -1,0 +1,222 @@
+"""A recording as blocks of samples, and the passes that can be made over it.
+
+A kernel receives a block as a stack of tiles, shaped (n_tiles, n_channels, tile length), and
+returns sums over the last axis: ``x @ x.mT``, say. The pass adds them up over tiles and blocks,
+in float64 and in an order that does not depend on the number of threads.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from unmix.blocks.arrays import Array, Floats, Indices, namespace, to_host
+from unmix.blocks.threads import run_all
+
+Kernel: TypeAlias = Callable[..., Sequence[Array]]
+Span: TypeAlias = tuple[int, int]
+
+# A block and what a kernel makes of it stay in or near one core's L2 cache.
+BLOCK_BYTES = 512 << 10
+# OpenBLAS does products of up to a million multiplications without repacking them, two to five
+# times as fast. Tiles of 512 samples qualify up to 44 channels; wider data gain from longer ones.
+SHORT_TILE, LONG_TILE, SHORT_TILE_CHANNELS = 512, 1024, 44
+# Blocks are dealt out in this many hands at most: enough for the cores, few enough to hold.
+MAX_HANDS = 32
+# A subsample has this many runs, so that it meets every stretch of a changing recording.
+N_RUNS = 64
+# Under this many channels, elementwise loops across a row are too short, and transposing pays.
+NARROW = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Samples in time order that can be read again and again.
+
+    Attributes
+    ----------
+    read
+        Gives samples ``start:stop`` as an array of (n_channels, stop - start). Never write to it.
+    like
+        An empty array of (n_channels, 0) with the library, device and type that `read` gives.
+    breaks
+        The samples that do not follow on from the one before, in rising order.
+    """
+
+    read: Callable[[int, int], Array]
+    like: Array
+    n_samples: int
+    breaks: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    block_bytes: int = BLOCK_BYTES
+
+    @classmethod
+    def of(cls, samples: Array) -> "Blocks":
+        """Read an array of (n_samples, n_channels), of any real type, as float64."""
+        xp = namespace(samples)
+        layout = {"order": "C"} if xp is np and samples.shape[1] < NARROW else {}
+
+        def read(start: int, stop: int) -> Array:
+            return xp.asarray(samples[start:stop, :].mT, dtype=xp.float64, **layout)
+
+        return cls(read, read(0, 0), samples.shape[0])
+
+    @property
+    def n_channels(self) -> int:
+        return int(self.like.shape[0])
+
+    @cached_property
+    def xp(self) -> Any:
+        return namespace(self.like)
+
+    def operand(self, matrix: Floats) -> Array:
+        """A small matrix in the blocks' own library, device and type, for use in a kernel."""
+        return self.xp.asarray(matrix, dtype=self.like.dtype, device=self.like.device)
+
+    # Other views of the samples
+
+    def map(self, function: Callable[..., Array], *matrices: Floats) -> "Blocks":
+        """Lazily apply ``function(block, *matrices)``, which treats each sample by itself."""
+        operands = [self.operand(matrix) for matrix in matrices]
+
+        def read(start: int, stop: int) -> Array:
+            return function(self.read(start, stop), *operands)
+
+        return replace(self, read=read, like=function(self.like, *operands))
+
+    def select(self, starts: Indices, stops: Indices) -> "Blocks":
+        """Lazily keep these runs of samples, which are in order and do not overlap."""
+        edges = np.concatenate([[0], np.cumsum(stops - starts)])
+        offsets = starts - edges[:-1]
+
+        def read(start: int, stop: int) -> Array:
+            first, last = np.searchsorted(edges, [start, stop - 1], side="right") - 1
+            if first == last:
+                return self.read(start + int(offsets[first]), stop + int(offsets[first]))
+            cuts = np.clip(edges[first : last + 2], start, stop)
+            shifts = offsets[first : last + 1]
+            runs = zip((cuts[:-1] + shifts).tolist(), (cuts[1:] + shifts).tolist(), strict=True)
+            return self.xp.concat([self.read(*run) for run in runs], axis=1)
+
+        run_of = np.searchsorted(starts, self.breaks, side="right") - 1
+        inside = (run_of >= 0) & (self.breaks < stops[run_of])
+        gaps = edges[1:-1][starts[1:] > stops[:-1]]
+        breaks = np.union1d(gaps, (self.breaks - offsets[run_of])[inside])
+        return replace(self, read=read, n_samples=int(edges[-1]), breaks=breaks)
+
+    def subsample(self, n_samples: int) -> "Blocks":
+        """About so many samples, in contiguous runs spread over the whole recording."""
+        n_runs = min(N_RUNS, n_samples)
+        length, room = n_samples // n_runs, self.n_samples // n_runs
+        if length >= room:
+            return self
+        # Golden-ratio offsets, so that the runs cannot lock on to a period of the recording.
+        runs = np.arange(n_runs)
+        starts = runs * room + (runs * 0.6180339887 % 1 * (room - length)).astype(np.intp)
+        return self.select(starts, starts + length)
+
+    def cache(self) -> "Blocks":
+        """Read everything once, and keep it in float32 for the passes to come."""
+        stored = self.collect(self.xp.float32)
+        return replace(self, read=lambda start, stop: stored[:, start:stop], like=stored[:, :0])
+
+    # Passes
+
+    def collect(self, dtype: Any) -> Array:
+        """All the samples, as a new array of (n_channels, n_samples)."""
+        shape = (self.n_channels, self.n_samples)
+        stored = self.xp.empty(shape, dtype=dtype, device=self.like.device)
+
+        def store(hand: Sequence[Span]) -> None:
+            for start, stop in hand:
+                block = self.read(start, stop)  # NumPy converts as it stores; others may not
+                stored[:, start:stop] = block if self.xp is np else self.xp.astype(block, dtype)
+
+        run_all(store, self._hands)
+        return stored
+
+    def mean(self, kernel: Kernel, *matrices: Floats, lags: Sequence[int] = ()) -> list[Floats]:
+        """Average ``kernel(tiles, *matrices)`` over the samples.
+
+        With `lags`, the kernel's second argument is a list of the tiles that many samples later,
+        with zeros where a break or the end comes between.
+        """
+        totals = run_all(self._summing(kernel, matrices, lags), self._hands)
+        return [total / self.n_samples for total in _add(totals)]
+
+    def segment_means(
+        self, edges: Indices, kernel: Kernel, *matrices: Floats, lags: Sequence[int] = ()
+    ) -> list[Floats]:
+        """As `mean`, for each segment between consecutive `edges`, stacked on a new first axis."""
+        segments = [self._spans(start, stop) for start, stop in pairwise(edges.tolist())]
+        totals = run_all(self._summing(kernel, matrices, lags), segments)
+        return [(np.stack(parts).T / np.diff(edges)).T for parts in zip(*totals, strict=True)]
+
+    def _summing(
+        self, kernel: Kernel, matrices: Sequence[Floats], lags: Sequence[int]
+    ) -> Callable[[Sequence[Span]], list[Floats]]:
+        xp = self.xp
+        operands = [self.operand(matrix) for matrix in matrices]
+
+        def sum_block(span: Span) -> list[Array]:
+            if lags:
+                now, *later = map(self._tiles, self._read_lagged(*span, lags))
+                sums = kernel(now, later, *operands)
+            else:
+                sums = kernel(self._tiles(self.read(*span)), *operands)
+            return [xp.sum(part, axis=0, dtype=xp.float64) for part in sums]
+
+        return lambda spans: [to_host(total) for total in _add(map(sum_block, spans))]
+
+    def _read_lagged(self, start: int, stop: int, lags: Sequence[int]) -> list[Array]:
+        xp, length, reach = self.xp, stop - start, stop + max(lags)
+        block = self.read(start, min(reach, self.n_samples))
+        if reach > self.n_samples:
+            padding = self.operand(np.zeros((self.n_channels, reach - self.n_samples)))
+            block = xp.concat([block, padding], axis=1)
+        later = [block[:, lag : lag + length] for lag in lags]
+        if np.ptp(np.searchsorted(self.breaks, [start, reach - 1], side="right")):
+            stretch = np.searchsorted(self.breaks, np.arange(start, reach), side="right")
+            unbroken = [stretch[:length] == stretch[lag : lag + length] for lag in lags]
+            later = [x * self.operand(mask) for x, mask in zip(later, unbroken, strict=True)]
+        return [block[:, :length], *later]
+
+    # How the samples are cut up
+
+    @cached_property
+    def _tile_length(self) -> int:
+        return SHORT_TILE if self.n_channels <= SHORT_TILE_CHANNELS else LONG_TILE
+
+    def _tiles(self, block: Array) -> Array:
+        if block.shape[1] % self._tile_length:
+            return block[None, ...]
+        tiles = self.xp.reshape(block, (self.n_channels, -1, self._tile_length))
+        return self.xp.permute_dims(tiles, (1, 0, 2))
+
+    def _spans(self, start: int, stop: int) -> list[Span]:
+        """Nearly equal blocks of whole tiles, and a last one for what is left over."""
+        sample_bytes = self.n_channels * self.xp.finfo(self.like.dtype).bits // 8
+        n_blocks = -(-(stop - start) * sample_bytes // self.block_bytes)
+        n_tiles = (stop - start) // self._tile_length
+        if n_blocks <= 1 or not n_tiles:
+            return [(start, stop)]
+        n_blocks = min(n_blocks + n_blocks % 2, n_tiles)
+        edges = [start + n_tiles * i // n_blocks * self._tile_length for i in range(n_blocks + 1)]
+        return [(a, b) for a, b in pairwise([*edges, stop]) if a < b]
+
+    @cached_property
+    def _hands(self) -> list[list[Span]]:
+        spans = self._spans(0, self.n_samples)
+        size = -(-len(spans) // MAX_HANDS)
+        return [spans[first : first + size] for first in range(0, len(spans), size)] or [[]]
+
+
+def _add(results: Iterable[list[Array]]) -> list[Array]:
+    """Add lists of arrays in order, into the first."""
+    totals = next(remaining := iter(results))
+    for result in remaining:
+        for place, part in enumerate(result):
+            totals[place] += part
+    return totals

@@ -1,0 +1,55 @@
+"""Checks on what users pass in, with messages that name the cause and the cure."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmix.errors import InputError
+
+
+def as_samples(X: object, name: str = "X", n_columns: int | None = None) -> NDArray[Any]:
+    """`X` as a real array of (n_samples, n_columns), copied only if it is not one already."""
+    if hasattr(X, "toarray"):
+        raise InputError(f"{name} is sparse, and centring would fill it. Pass {name}.toarray().")
+    try:
+        samples = np.asanyarray(X)
+        if samples.dtype.kind == "O":
+            samples = samples.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a table of real numbers: {error}") from error
+    if samples.dtype.kind == "c":
+        raise InputError(f"{name} is complex, and unmix separates real signals only.")
+    if samples.dtype.kind not in "biuf":
+        raise InputError(f"{name} is not numeric: its values have type {samples.dtype}.")
+    if samples.ndim != 2:
+        raise InputError(
+            f"{name} must have two axes, with a row for each sample and a column for each "
+            f"channel, but its shape is {samples.shape}."
+        )
+    if n_columns is not None and samples.shape[1] != n_columns:
+        cure = f" Pass {name}.T if its rows are not samples." if len(samples) == n_columns else ""
+        raise InputError(
+            f"{name} has {samples.shape[1]} columns, but the model needs {n_columns}.{cure}"
+        )
+    if hasattr(samples, "mask"):
+        return np.where(samples.mask, np.nan, samples)
+    return np.asarray(samples)
+
+
+def check_count(value: object, name: str) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number, at least 1, not {value!r}.")
+
+
+def check_positive(value: object, name: str) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{name} must be a number above zero, not {value!r}.")
+
+
+def check_choice(value: object, name: str, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"There is no {name} {value!r}. Choose from {', '.join(choices)}.")
