@@ -56,6 +56,7 @@ SPELLINGS = {
     "comments": "# made today\n% at 250 Hz\n" + CLEAN + "# the end\n",
     "commented header": "# " + CLEAN,
     "titles": "Session 3\nSubject,12\n\n" + CLEAN,
+    "setting above the header": "Rate,250,Hz\n" + CLEAN,
     "padded title": "Session,,\n" + CLEAN,
     "units": "a,b,µ\nmV,mV,A\n" + BODY,
 }
@@ -76,8 +77,9 @@ def test_gzip_is_read_unless_cut_short(read):
         read(packed[:-20], "t.csv.gz")
 
 
-def test_without_a_header_no_row_is_lost(read):
-    recording = read(BODY)
+@pytest.mark.parametrize("title", ["", "Session 3,,\n"])
+def test_without_a_header_no_row_is_lost(read, title):
+    recording = read(title + BODY)
     assert_array_equal(recording.data, VALUES)
     assert recording.channels is None
 
@@ -118,8 +120,9 @@ def test_missing_cells_are_nan(read, cell, row, column):
         ("a,b\n" + BODY, "line 1 has 2 cells"),
         ("a,b,c\n", "no rows of numbers"),
         (bytes(range(256)) * 4, "text"),
+        (CLEAN + BODY * 20 + "\0" * 99, "line 842 is not text"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -156,8 +159,17 @@ def test_signals_that_resemble_clocks_are_channels(read, name, cells):
     assert read(with_column(name, cells)).channels == (name, "a", "b", "c")
 
 
+def test_a_column_of_rare_remarks_is_a_label(read):
+    recording = read("a,b,c,remark\n" + BODY.replace("\n", ",\n") * 20 + "1.5,2.5,3.5,blink\n")
+    assert (recording.data.shape, list(recording.labels)) == ((801, 3), ["remark"])
+
+
 def test_repeated_and_missing_names_become_distinct(read):
     assert read("a,a,\n" + BODY).channels == ("a", "a (2)", "column-2")
+
+
+def test_names_are_not_patterns(read):
+    assert_array_equal(read("^a.*$,*,c\n" + BODY + ",,\n").data, VALUES)
 
 
 def test_real_tables(shared_data):

@@ -59,8 +59,8 @@ def write(path: Path, recording: Recording) -> None:
             file.write(data)
     except soundfile.LibsndfileError as error:
         raise InputError(
-            f"Cannot write {data.shape[1]} channels as {path.suffix} ({error.error_string}) "
-            "Check the free space, or write .wav or .npy."
+            f"Cannot write sound in {path.parent} ({error.error_string.rstrip('.')}). "
+            "Check the free space. FLAC holds at most 8 channels and WAV 1,024; for more, use .npy."
         ) from error
 
 

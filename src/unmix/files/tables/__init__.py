@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 import charset_normalizer
+import numpy as np
 import polars as pl
 
 from unmix.errors import InputError
@@ -43,11 +44,17 @@ def read(path: Path, channel_axis: int | None) -> Recording:
         elif label := as_label(column):
             labels[column.name] = label
         else:
-            channels.append(column.name)
+            channels.append(column)
     if not channels:
         raise InputError("it has only time, index and label columns. Add columns of measurements.")
-    names = tuple(channels) if layout.has_header else None
-    return Recording(frame[channels].to_numpy(), "tables", names, labels=labels, notes=notes)
+    names = tuple(column.name for column in channels) if layout.has_header else None
+    return Recording(
+        np.array([column.to_numpy() for column in channels]).T,
+        "tables",
+        names,
+        labels=labels,
+        notes=notes,
+    )
 
 
 def _from_rows(frame: pl.DataFrame, notes: tuple[str, ...]) -> Recording:

@@ -30,7 +30,7 @@ def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
     types = [pl.Float64 if numeric else pl.String for numeric in layout.numeric]
     try:
         frame = pl.read_csv(
-            text,
+            text.rstrip(b"\n") if text.endswith(b"\n\n") else text,
             has_header=False,
             skip_lines=layout.skip_lines,
             separator=layout.separator,
@@ -93,6 +93,8 @@ def _numbers(column: pl.Series, line_numbers: pl.Series, layout: Layout) -> pl.S
     numbers = plain.cast(pl.Float64, strict=False)
     failed = numbers.is_null().arg_true()
     for row in failed.filter(~plain.gather(failed).str.to_lowercase().is_in(MISSING)).head(1):
+        if not column.str.contains(r"^\W*\d").any():  # Rare remarks, with none in the first lines.
+            return column
         raise InputError(
             f"line {line_numbers[row]}, column {column.name!r}: {column[row]!r} is not a plain "
             "number. Write it without units or thousands separators, or leave the cell empty."

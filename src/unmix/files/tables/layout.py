@@ -46,6 +46,9 @@ class Layout:
 
 def find_layout(text: bytes) -> Layout:
     """Examine the first lines of a table in UTF-8."""
+    if (nul := text.find(b"\0")) >= 0:
+        number = text.count(b"\n", 0, nul) + 1
+        raise InputError(f"line {number} is not text. Copy it again, or save it as CSV in UTF-8.")
     lines = _head(text)
     content = {n: line for n, line in lines.items() if not _is_comment(line)}
     separator = mode(map(_separator, _later_half(list(content.values())) or [""]))
@@ -69,7 +72,7 @@ def find_layout(text: bytes) -> Layout:
     if header is None and len(data) > 1 and _numbers_the_columns(rows[start], rows[data[1]]):
         notes.append(f"Took the whole numbers of line {start + 1} as the columns' names.")
         header, start = rows[start], data[1]
-    if header is None and start - 1 in lines:  # numpy.savetxt writes its header as a comment.
+    if header is None and _is_comment(lines.get(start - 1, "")):  # As numpy.savetxt writes it.
         commented = _split(re.sub(COMMENT, "", lines[start - 1]), separator)
         header = commented if len(commented) == width and not _is_data(commented, numeric) else None
 
@@ -100,8 +103,6 @@ def _head(text: bytes) -> dict[int, str]:
     stream = io.BytesIO(text)
     for number, raw in enumerate(stream):
         line = raw.decode().rstrip("\n")
-        if "\0" in line:
-            raise InputError(f"line {number + 1} is not text. Save the table as CSV in UTF-8.")
         if line.strip(' \t,;|"'):
             lines[number] = line
         enough = len(lines) >= FEWEST_HEAD_LINES and stream.tell() > HEAD_BYTES
@@ -172,8 +173,9 @@ def _header(above: dict[int, Row], columns: Sequence[Row]) -> Row | None:
             f"line {number + 1} has {len(row)} cells, but the rows below it have {width}. "
             "Give it a name for each column, or start it with # if it is not the header."
         )
-    # Names differ from each other, while units repeat and titles leave cells empty.
-    return max(fitting[-2:], key=lambda row: len(set(row) - {""}))
+    # Names differ from each other, while units repeat and titles have numbers or empty cells.
+    best = max(fitting[-2:], key=lambda row: len({c for c in row if c and not NUMBER.fullmatch(c)}))
+    return best if any(best[1:]) or width == 1 else None
 
 
 def _numbers_the_columns(first: Row, second: Row) -> bool:
@@ -187,7 +189,8 @@ def _numbers_the_columns(first: Row, second: Row) -> bool:
 
 def _tidy(name: str) -> str:
     name = "".join(c if c.isprintable() else " " for c in name).strip()
-    return re.sub(r"^'(.*)'$", r"\1", name)
+    name = re.sub(r"^'(.*)'$", r"\1", name)
+    return re.sub(r"^\^.*\$$", r"'\g<0>'", name)  # Polars would take ^...$ for a pattern.
 
 
 def _refuse_grouped_digits(name: str, column: Row) -> None:

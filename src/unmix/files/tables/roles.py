@@ -33,7 +33,7 @@ def as_label(column: pl.Series) -> Label | None:
     """The column as a label, or None if it is a channel."""
     if column.dtype == pl.String:
         is_time = re.fullmatch(TIME_NAME, column.name, re.IGNORECASE)
-        return Label(column, "time" if is_time else "label")
+        return Label(column, "clock" if is_time else "label")
     present = column.drop_nulls().drop_nans()
     if len(present) < FEWEST_ROWS or not present.head(ROWS_EXAMINED).is_finite().all():
         return None
@@ -45,7 +45,7 @@ def as_label(column: pl.Series) -> Label | None:
     step = np.median(steps)
     even = step > 0 and np.mean(np.abs(steps - step) <= JITTER * step) >= REGULAR_SHARE
     if (even or re.fullmatch(CLOCK_NAME, column.name, re.IGNORECASE)) and present.is_sorted():
-        return Label(_whole_if_possible(column), "time")
+        return Label(_whole_if_possible(column), "clock")
     return None
 
 
