@@ -51,3 +51,44 @@ REAL = {
     "PhysioNet EEG": partial(eeg, "S088R10.edf"),
     "image patches": patches,
 }
+
+
+# The Gaussian mixtures among Bach and Jordan's (2002) densities: weights, means and deviations.
+GAUSSIAN_MIXTURES = {
+    "g": ([1, 1], [-0.5, 0.5], 0.15),
+    "h": ([1, 1], [-0.5, 0.5], 0.4),
+    "i": ([1, 1], [-0.5, 0.5], 0.5),
+    "j": ([1, 3], [-0.5, 0.5], 0.15),
+    "k": ([1, 2], [-0.7, 0.5], 0.4),
+    "l": ([1, 2], [-0.7, 0.5], 0.5),
+    "m": ([1, 2, 2, 1], [-1, -0.33, 0.33, 1], 0.16),
+    "n": ([1, 2, 2, 1], [-1, -0.2, 0.2, 1], [0.2, 0.3, 0.3, 0.2]),
+    "o": ([1, 2, 2, 1], [-0.7, -0.2, 0.2, 0.7], [0.2, 0.3, 0.3, 0.2]),
+    "p": ([1, 1, 2, 1], [-1, 0.3, -0.3, 1.1], 0.2),
+    "q": ([1, 3, 2, 0.5], [-1, -0.2, 0.3, 1], [0.2, 0.3, 0.2, 0.2]),
+    "r": ([1, 2, 2, 1], [-0.8, -0.2, 0.2, 0.5], [0.22, 0.3, 0.3, 0.2]),
+}
+
+
+def gaussian_mixture(weights, means, deviations, rng, n):
+    part = rng.choice(len(weights), n, p=np.divide(weights, sum(weights)))
+    return rng.normal(np.take(means, part), np.broadcast_to(deviations, len(means))[part])
+
+
+DENSITIES = {
+    "a": lambda rng, n: rng.standard_t(3, n),
+    "b": lambda rng, n: rng.laplace(size=n),
+    "c": lambda rng, n: rng.uniform(size=n),
+    "d": lambda rng, n: rng.standard_t(5, n),
+    "e": lambda rng, n: rng.exponential(size=n),
+    "f": lambda rng, n: rng.laplace(rng.choice([-1, 1], n), 0.5 / np.sqrt(2)),
+} | {name: partial(gaussian_mixture, *shape) for name, shape in GAUSSIAN_MIXTURES.items()}
+
+
+def bach_jordan(k, n_samples, seed):
+    """Channels and their mixing matrix, for standardised sources of densities drawn at random."""
+    rng = np.random.default_rng([seed, k, n_samples])
+    names = rng.choice(list(DENSITIES), k)
+    sources = np.column_stack([DENSITIES[name](rng, n_samples) for name in names])
+    mixing = rng.standard_normal((k, k))
+    return sources / sources.std(axis=0) @ mixing.T, mixing

@@ -1,6 +1,10 @@
 """What a fit has to say about the data, in plain words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+# A message lists this many channels or samples. The finding's fields hold them all.
+MAX_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -21,3 +25,15 @@ class Finding:
     message: str
     channels: tuple[int, ...] = ()
     samples: tuple[int, ...] = ()
+
+
+def name_channels(columns: Sequence[int], names: Sequence[str] | None) -> str:
+    """Channels for a message, by name where they have one: ``channels Fz, Cz``."""
+    labels = [str(column) if names is None else names[column] for column in columns]
+    return f"channel{'s' * (len(labels) > 1)} {listing(labels)}"
+
+
+def listing(items: Sequence[object]) -> str:
+    """A list for a message, cut short if it is long."""
+    rest = f" and {len(items) - MAX_LISTED:,} more" if len(items) > MAX_LISTED else ""
+    return ", ".join(map(str, items[:MAX_LISTED])) + rest

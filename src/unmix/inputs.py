@@ -1,7 +1,7 @@
 """Checks on what users pass in, with messages that name the cause and the cure."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix.errors import InputError
+
+# So few rows beside so many columns are a recording on its side, not a study of few samples.
+TRANSPOSED_ROWS, TRANSPOSED_RATIO = 256, 20
 
 
 def as_samples(X: object, name: str = "X", n_columns: int | None = None) -> NDArray[Any]:
@@ -38,6 +41,35 @@ def as_samples(X: object, name: str = "X", n_columns: int | None = None) -> NDAr
     if hasattr(samples, "mask"):
         return np.where(samples.mask, np.nan, samples)
     return np.asarray(samples)
+
+
+def as_recording(X: object, n_components: int | None, *, min_channels: int) -> NDArray[Any]:
+    """`X` as samples to which a model can be fitted."""
+    samples = as_samples(X)
+    n, p = samples.shape
+    if not samples.size:
+        raise InputError(f"X is empty: it has {n} samples of {p} channels.")
+    if n_components is None and n < TRANSPOSED_ROWS and p > TRANSPOSED_RATIO * n:
+        raise InputError(
+            f"X has {n} rows and {p:,} columns, but rows must be samples and columns channels. "
+            f"Pass X.T or, if there really are only {n} samples, a number as n_components."
+        )
+    if p < min_channels:
+        raise InputError("X has only one channel, and separation needs at least two.")
+    if n < 2:
+        raise InputError("X has only one sample, so the data do not vary.")
+    if n_components is not None:
+        check_count(n_components, "n_components")
+        if n_components > p:
+            raise InputError(f"{p} channels cannot give {n_components} components: ask for fewer.")
+    return samples
+
+
+def as_names(channels: Iterable[object] | None, n_channels: int) -> tuple[str, ...] | None:
+    names = None if channels is None else tuple(map(str, channels))
+    if names is not None and (isinstance(channels, str) or len(names) != n_channels):
+        raise InputError(f"channels must be a list of {n_channels} names, one for each column.")
+    return names
 
 
 def check_count(value: object, name: str) -> None:

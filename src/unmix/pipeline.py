@@ -1,23 +1,102 @@
-import numpy as np
-from unmix.assessment import arrange, excess_kurtosis
+"""The front door: centre, sphere, rotate, assess."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from unmix.assessment import arrange, describe, rank_findings, solver_findings
 from unmix.blocks import Blocks, own_cores
-from unmix.inputs import as_samples
+from unmix.errors import SeparationWarning
+from unmix.inputs import as_names, as_recording, check_choice, check_positive
 from unmix.mapping import project
-from unmix.separation import Component, Separation
+from unmix.separation import Separation
 from unmix.solvers import SOLVERS, Options
-from unmix.solvers.contrasts import find_contrast
-from unmix.solvers.interface import silent
-from unmix.sphering import principal_components
+from unmix.solvers.contrasts import Contrast
+from unmix.sphering import sphere
 
 
-def separate(X, n_components=None, *, method="auto", contrast="logcosh", algorithm="symmetric", start=None, tol=None, max_iter=1000, rate=None, channels=None, progress=silent):
-    options = Options(find_contrast(contrast), algorithm == "deflation", start, tol, max_iter, progress or silent)
+def separate(
+    X: ArrayLike,
+    n_components: int | None = None,
+    *,
+    method: str = "auto",
+    contrast: str | Contrast = "logcosh",
+    algorithm: Literal["symmetric", "deflation"] = "symmetric",
+    start: ArrayLike | None = None,
+    tol: float | None = None,
+    max_iter: int = 1000,
+    rate: float | None = None,
+    channels: Sequence[str] | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Separation:
+    """Find the independent sources of which the channels are mixtures.
+
+    Parameters
+    ----------
+    X : (n_samples, n_channels)
+        Any real type and memory order. It is never modified.
+    n_components
+        Keep at most this many principal directions. By default, all that the data span.
+    method
+        ``"auto"`` or ``"fastica"``.
+    contrast
+        ``"logcosh"``, ``"gaussian"``, ``"cube"``, ``"skew"``, or an elementwise function that
+        takes a 2-D array y and returns the contrast's first two derivatives, ``g(y), g'(y)``.
+        As in scikit-learn, the second may be averaged over the last axis.
+    algorithm
+        Find the sources all at once, or one after another.
+    start : (k, k)
+        A first guess at `Separation.rotation`.
+    tol
+        Stop when no entry of the relative gradient is larger. 1e-4 by default.
+    max_iter
+        The most steps to take, those on subsamples included; in deflation, for each source.
+    rate, channels
+        The samples a second and the channels' names, which the result keeps.
+    progress
+        Called with a few words whenever the fit moves on.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> S = np.random.default_rng(0).laplace(size=(5000, 2))
+    >>> X = S @ [[0.8, 0.5], [0.1, 0.4]]
+    >>> estimate = separate(X).transform(X)
+    >>> bool(np.corrcoef(estimate[:, 0], S[:, 0])[0, 1] > 0.999)
+    True
+    """
+    check_choice(method, "method", SOLVERS)
+    options = Options.checked(contrast, algorithm, start, tol, max_iter, progress)
+    if rate is not None:
+        check_positive(rate, "rate")
+    samples = Blocks.of(as_recording(X, n_components, min_channels=2))
+    names = as_names(channels, samples.n_channels)
+
     with own_cores():
-        samples = Blocks.of(as_samples(X))
-        pca = principal_components(samples, n_components)
-        sphered = samples.map(project, pca.mean, pca.matrix).cache()
+        options.progress("Sphering")
+        full = sphere(samples)
+        principal = full.principal(full.units, n_components)
+        sphered = samples.map(project, principal.mean, principal.matrix).cache()
         solution = SOLVERS[method](sphered, options)
-        rotation, mixing = arrange(solution.rotation, pca.inverse @ np.linalg.inv(solution.rotation))
-        shares = np.vecdot(mixing, mixing, axis=0) / pca.eigenvalues.sum()
-        components = tuple(map(Component, shares.tolist(), excess_kurtosis(sphered, rotation).tolist()))
-    return Separation(pca.mean, pca.matrix, rotation, mixing, method, solution.converged, solution.n_iter, samples.n_samples, components, (), channels and tuple(channels), rate)
+        rotation, mixing = arrange(solution.rotation, principal, full.units)
+        components = describe(sphered, rotation, mixing, full)
+
+    doubts = solver_findings(solution)
+    for doubt in doubts:
+        warnings.warn(doubt.message, SeparationWarning, stacklevel=2)
+    return Separation(
+        mean=principal.mean,
+        sphering=principal.matrix,
+        rotation=rotation,
+        mixing=mixing,
+        method=method,
+        converged=solution.converged,
+        n_iter=solution.n_iter,
+        n_samples=samples.n_samples,
+        components=components,
+        findings=(*rank_findings(full, names), *doubts),
+        channels=names,
+        rate=None if rate is None else float(rate),
+    )

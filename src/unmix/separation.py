@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unmix import model_file
@@ -103,7 +102,7 @@ class Separation:
                     f"There is no component {number!r}: they are numbered from 0 to "
                     f"{len(self.rotation) - 1}."
                 )
-        return np.unique(np.array(numbers, dtype=int)).tolist()
+        return sorted(set(map(int, numbers)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to exactly `path`, as an ``.npz`` that :func:`load` reads back."""

@@ -1,7 +1,16 @@
 """Where samples live, and how a pass over them runs."""
 
-from unmix.blocks.arrays import Array, Floats, Indices, namespace, to_host
+from unmix.blocks.arrays import Array, Floats, Indices, namespace, row_lengths, to_host
 from unmix.blocks.passes import Blocks
 from unmix.blocks.threads import own_cores
 
-__all__ = ["Array", "Blocks", "Floats", "Indices", "namespace", "own_cores", "to_host"]
+__all__ = [
+    "Array",
+    "Blocks",
+    "Floats",
+    "Indices",
+    "namespace",
+    "own_cores",
+    "row_lengths",
+    "to_host",
+]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = Any
-Floats: TypeAlias = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.intp]
 
 
@@ -22,3 +22,8 @@ def namespace(array: Array) -> Any:
 def to_host(array: Array) -> NDArray[Any]:
     """The array in NumPy, in main memory."""
     return array if isinstance(array, np.ndarray) else np.from_dlpack(array, device="cpu")
+
+
+def row_lengths(matrix: Floats) -> Floats:
+    squares: Floats = np.vecdot(matrix, matrix)
+    return np.sqrt(squares)

@@ -87,7 +87,7 @@ class Blocks:
         return replace(self, read=read, like=function(self.like, *operands))
 
     def select(self, starts: Indices, stops: Indices) -> "Blocks":
-        """Lazily keep these runs of samples, which are in order and do not overlap."""
+        """Lazily keep these runs of samples, which are in order, with a break after each."""
         edges = np.concatenate([[0], np.cumsum(stops - starts)])
         offsets = starts - edges[:-1]
 
@@ -100,10 +100,9 @@ class Blocks:
             runs = zip((cuts[:-1] + shifts).tolist(), (cuts[1:] + shifts).tolist(), strict=True)
             return self.xp.concat([self.read(*run) for run in runs], axis=1)
 
-        run_of = np.searchsorted(starts, self.breaks, side="right") - 1
+        run_of = np.searchsorted(starts, self.breaks) - 1
         inside = (run_of >= 0) & (self.breaks < stops[run_of])
-        gaps = edges[1:-1][starts[1:] > stops[:-1]]
-        breaks = np.union1d(gaps, (self.breaks - offsets[run_of])[inside])
+        breaks = np.sort(np.concatenate([edges[1:-1], (self.breaks - offsets[run_of])[inside]]))
         return replace(self, read=read, n_samples=int(edges[-1]), breaks=breaks)
 
     def subsample(self, n_samples: int) -> "Blocks":

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from unmix.files import Recording
-from unmix.files.selection import listing
+from unmix.findings import listing
 
 
 @contextmanager

@@ -9,8 +9,7 @@ import numpy as np
 
 from unmix.errors import InputError
 from unmix.files.recording import Recording
-
-MOST_NAMES_LISTED = 20  # Enough for a common montage, without filling the screen.
+from unmix.findings import listing
 
 
 def select(
@@ -49,12 +48,6 @@ def match(recording: Recording, channels: Sequence[str] | None, count: int) -> R
             "Give the same channels, in the same order, as when it was fitted."
         )
     return recording
-
-
-def listing(names: Sequence[str]) -> str:
-    """Names for a message, cut short if there are many."""
-    more = len(names) - MOST_NAMES_LISTED
-    return ", ".join(names[:MOST_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _are_given(names: Sequence[str]) -> bool:

@@ -14,7 +14,7 @@ from typing import Protocol
 
 import numpy as np
 
-from unmix.blocks import Floats
+from unmix.blocks import Floats, row_lengths
 
 # More than this many remembered steps saved no passes on the real recordings.
 MEMORY = 10
@@ -89,7 +89,7 @@ def _direction(
 
 def _line_search(objective: Objective, point: Point, step: Floats) -> tuple[Floats, Point] | None:
     """Shorten the step until it gains enough, or give up."""
-    turn = np.sqrt(np.vecdot(step, step).max())
+    turn = row_lengths(step).max()
     if turn > MAX_TURN:
         step = step * (MAX_TURN / turn)
     for _ in range(MAX_BACKTRACKS):

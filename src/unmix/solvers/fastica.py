@@ -23,24 +23,31 @@ from unmix.errors import InputError
 from unmix.solvers.contrasts import Contrast
 from unmix.solvers.descent import Point, descend
 from unmix.solvers.interface import Options, Solution
-from unmix.solvers.stages import stages
+from unmix.solvers.stages import Stage, stages
 
 DEFAULT_TOL = 1e-4
-MAX_STRIDES = 12
-STRIDE_DONE = 0.15
-STAGE_TOL = 0.5
+# The fixed-point rule hands over when no output turns by this many radians, or when a stride
+# raises the summed |δ| by less than this factor.
+SHORT_STRIDE, STRIDE_GAIN = 0.15, 1.02
+# A subsample of n is solved to this over √n, about the gradient that sampling alone leaves.
+STAGE_TOL = 1.0
+# The exact curvature costs a pass. Independent sources are done in fewer steps than this.
 REFRESH = 8
+# Flatter pairs are nearly Gaussian, and Newton's step would fling them about.
 MIN_CURVATURE = 0.01
-NUDGE = 2.0**-7
+# A pair whose curvature is below this, and below what the tolerance explains, is on a ridge.
+RIDGE = -2e-3
+# A nearly Gaussian output can change sides for ever, so its sign is fixed after so many changes.
 MAX_FLIPS = 6
-SADDLE = -2e-3
+# The half-width of the difference that gives g' for each sample, far above float32's rounding.
+NUDGE = 2.0**-7
 
 
 def solve(sphered: Blocks, options: Options) -> Solution:
     """Find all outputs at once, or one after another."""
     k = sphered.n_channels
-    start = np.eye(k) if options.start is None else options.start
-    ladder = list(stages(sphered))
+    start = options.first_guess(k)
+    ladder = stages(sphered)
     if not options.deflation:
         return _extract(ladder, _orthogonalise(start), k, options)
 
@@ -54,7 +61,7 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     return Solution(rotation, all(part.converged for part in parts), n_iter)
 
 
-def _extract(ladder: list[Blocks], matrix: Floats, n_outputs: int, options: Options) -> Solution:
+def _extract(ladder: list[Stage], matrix: Floats, n_outputs: int, options: Options) -> Solution:
     """Turn the rows of the matrix among themselves until the first `n_outputs` are extreme."""
     tol = options.tol or DEFAULT_TOL
     objective = _Contrasts(ladder[-1], options.contrast, n_outputs)
@@ -62,15 +69,15 @@ def _extract(ladder: list[Blocks], matrix: Floats, n_outputs: int, options: Opti
         ladder, n_iter = ladder[-1:], 0  # an earlier answer: polish it, do not search again
     else:
         objective = _Contrasts(ladder[0], options.contrast, n_outputs)
-        matrix, n_iter = objective.stride(matrix, min(MAX_STRIDES, options.max_iter // 2))
+        matrix, n_iter = objective.stride(matrix, options.max_iter // 2)
 
-    for blocks in ladder:
-        options.progress(f"Rotating on {blocks.n_samples:,} samples")
-        final = blocks is ladder[-1]
-        goal = tol if final else max(tol, STAGE_TOL / np.sqrt(blocks.n_samples))
+    for stage in ladder:
+        options.progress(f"Rotating on {stage.blocks.n_samples:,} samples")
+        final = stage is ladder[-1]
+        goal = tol if final else max(tol, STAGE_TOL / np.sqrt(stage.blocks.n_samples))
         budget = (options.max_iter - n_iter) // (1 if final else 2)
-        objective = _Contrasts(blocks, options.contrast, n_outputs)
-        solution = _settle(objective, matrix, goal, budget, trusted=blocks is not ladder[0])
+        objective = _Contrasts(stage, options.contrast, n_outputs)
+        solution = _settle(objective, matrix, goal, budget, trusted=stage is not ladder[0])
         matrix, n_iter = solution.rotation, n_iter + solution.n_iter
     return replace(solution, n_iter=n_iter)
 
@@ -96,18 +103,22 @@ def _settle(
 class _Contrasts:
     """The signed sum of the first outputs' contrasts, as an objective over rotations."""
 
-    def __init__(self, blocks: Blocks, contrast: Contrast, n_outputs: int) -> None:
-        self.blocks, self.contrast, self.n_outputs = blocks, contrast, n_outputs
+    def __init__(self, stage: Stage, contrast: Contrast, n_outputs: int) -> None:
+        self.stage, self.contrast, self.n_outputs = stage, contrast, n_outputs
 
     def stride(self, matrix: Floats, max_iter: int) -> tuple[Floats, int]:
         """Apply the fixed-point rule while its steps are long."""
+        best = 0.0
         for n_iter in range(max_iter):
             self._measure(matrix)
+            if np.abs(self.excess).sum() < best * STRIDE_GAIN:
+                return matrix, n_iter
+            best = np.abs(self.excess).sum()
             update = self.moments[: self.n_outputs].copy()
             np.fill_diagonal(update, -self.excess)
             turn = _orthogonalise(update) if self.n_outputs > 1 else _complete(update)
             matrix = turn @ matrix
-            if np.abs(turn.diagonal()[: self.n_outputs]).min() > np.cos(STRIDE_DONE):
+            if np.abs(turn.diagonal()[: self.n_outputs]).min() > np.cos(SHORT_STRIDE):
                 return matrix, n_iter + 1
         return matrix, max_iter
 
@@ -144,7 +155,7 @@ class _Contrasts:
         curvature = self._curvature(matrix)
         np.fill_diagonal(curvature, 0)
         turn = None
-        while curvature.min() < min(SADDLE, -8 * tol):
+        while curvature.min() < min(RIDGE, -8 * tol):
             pair = np.array(np.unravel_index(curvature.argmin(), curvature.shape))
             turn = np.eye(len(matrix)) if turn is None else turn
             turn[np.ix_(pair, pair)] = np.array([[1, 1], [-1, 1]]) / np.sqrt(2)
@@ -152,15 +163,19 @@ class _Contrasts:
         return turn
 
     def _measure(self, matrix: Floats) -> None:
-        def kernel(v: Array, outputs: Array) -> tuple[Array, Array]:
-            g, slope = self.contrast(outputs @ v)
-            return g @ v.mT, slope
+        unmixing = matrix @ self.stage.sphering
+        every_row = self.n_outputs == len(matrix)
 
-        products, slope = self.blocks.mean(kernel, matrix[: self.n_outputs])
+        def kernel(v: Array, outputs: Array) -> tuple[Array, Array]:
+            y = outputs @ v
+            g, slope = self.contrast(y)
+            return g @ (y if every_row else v).mT, slope
+
+        products, slope = self.stage.blocks.mean(kernel, unmixing[: self.n_outputs])
         if not np.isfinite(products.sum() + slope.sum()):
             raise InputError("The contrast is not finite on these data. Choose another.")
         self.moments = np.zeros((len(matrix), len(matrix)))
-        self.moments[: self.n_outputs] = products @ matrix.T
+        self.moments[: self.n_outputs] = products if every_row else products @ unmixing.T
         self.excess = -self.moments.diagonal()
         self.excess[: self.n_outputs] += slope
 
@@ -177,7 +192,9 @@ class _Contrasts:
             return (rise @ y.mT,)
 
         weighted = np.zeros_like(self.moments)
-        weighted[: self.n_outputs] = self.blocks.mean(kernel, matrix)[0] / (2 * NUDGE)
+        weighted[: self.n_outputs] = self.stage.blocks.mean(kernel, matrix @ self.stage.sphering)[
+            0
+        ] / (2 * NUDGE)
         return _symmetric(self.signs[:, None] * (weighted - self.moments.diagonal()[:, None]))
 
 
@@ -192,7 +209,7 @@ def _symmetric(matrix: Floats) -> Floats:
 def _orthogonalise(matrix: Floats) -> Floats:
     """The nearest orthogonal matrix."""
     left, _, right = np.linalg.svd(matrix)
-    return left @ right
+    return np.asarray(left @ right)
 
 
 def _complete(row: Floats) -> Floats:

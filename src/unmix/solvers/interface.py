@@ -3,8 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from unmix.blocks import Floats
-from unmix.solvers.contrasts import Contrast, logcosh
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unmix.blocks import Floats, row_lengths
+from unmix.errors import InputError
+from unmix.inputs import as_samples, check_choice, check_count, check_positive
+from unmix.solvers.contrasts import Contrast, find_contrast, logcosh
+
+# Gradients from float32 passes are good to about 1e-8, so a tighter tolerance cannot be met.
+MIN_TOL = 1e-7
 
 
 def silent(status: str) -> None:
@@ -13,7 +21,7 @@ def silent(status: str) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    """The user's choices, already checked. `None` leaves one to the method."""
+    """The user's choices. `None` leaves one to the method."""
 
     contrast: Contrast = logcosh
     deflation: bool = False
@@ -21,6 +29,43 @@ class Options:
     tol: float | None = None
     max_iter: int = 1000
     progress: Callable[[str], None] = silent
+
+    @classmethod
+    def checked(
+        cls,
+        contrast: str | Contrast,
+        algorithm: str,
+        start: ArrayLike | None,
+        tol: float | None,
+        max_iter: int,
+        progress: Callable[[str], None] | None,
+    ) -> "Options":
+        """The options for these arguments of `separate`."""
+        check_choice(algorithm, "algorithm", ("symmetric", "deflation"))
+        check_count(max_iter, "max_iter")
+        if tol is not None:
+            check_positive(tol, "tol")
+        return cls(
+            find_contrast(contrast),
+            algorithm == "deflation",
+            None if start is None else as_samples(start, "start").astype(np.float64),
+            None if tol is None else max(float(tol), MIN_TOL),
+            int(max_iter),
+            progress or silent,
+        )
+
+    def first_guess(self, k: int) -> Floats:
+        """The user's starting matrix with rows of unit length, or the identity."""
+        if self.start is None:
+            return np.eye(k)
+        if self.start.shape != (k, k):
+            raise InputError(
+                f"start must have shape ({k}, {k}), to rotate the {k} sphered directions, "
+                f"not {self.start.shape}."
+            )
+        if not np.isfinite(self.start).all() or np.linalg.matrix_rank(self.start) < k:
+            raise InputError("start must be finite, and its rows independent.")
+        return self.start / row_lengths(self.start)[:, None]
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,46 @@
 """Coarse to fine: most steps are taken on subsamples, and only the last few on all the data."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
-from unmix.blocks import Blocks
+import numpy as np
 
-# With fewer samples for each source than this, a subsample's optimum is mostly noise.
-SAMPLES_PER_SOURCE = 150
+from unmix.blocks import Blocks, Floats
+
+# A search from nothing needs about this many samples for each entry of the matrix.
+SAMPLES_PER_ENTRY = 2.5
 # A pass over fewer values than this costs less than the step that follows it.
 MIN_VALUES = 1 << 15
-GROWTH = 4
-# A subsample this small is copied, since many passes will read it. The copy is a twentieth of
-# the data at most, or too small to matter.
-COPY_SHARE, COPY_VALUES = 20, 1 << 22
+# Each stage is this many times the one before, which halves the error. The last may be less.
+GROWTH, LAST_GROWTH = 4, 2.5
+# Subsamples up to this many values, 4 MB, are copied rather than gathered again for each pass.
+MAX_COPIED = 1 << 20
+# A subsample may miss a rare source altogether. Its direction is then left small, not blown up.
+MIN_VARIANCE = 0.25
 
 
-def stages(sphered: Blocks) -> Iterator[Blocks]:
+@dataclass(frozen=True)
+class Stage:
+    """Samples, and the matrix near the identity that makes them exactly white.
+
+    Without it, a subsample's chance correlations swamp the faint non-Gaussianity of mixtures.
+    """
+
+    blocks: Blocks
+    sphering: Floats
+
+
+def stages(sphered: Blocks) -> list[Stage]:
     """Ever larger subsamples, and at last the data themselves."""
-    k, n = sphered.n_channels, sphered.n_samples
-    size = max(SAMPLES_PER_SOURCE * k, MIN_VALUES // k)
-    while size * GROWTH <= n:
-        subsample = sphered.subsample(size)
-        yield subsample.cache() if size * k <= min(COPY_VALUES, max(n * k // 8, 1 << 19)) else subsample
-        size *= GROWTH
-    yield sphered
+    k = sphered.n_channels
+    smallest = max(int(SAMPLES_PER_ENTRY * k * k), MIN_VALUES // k)
+    sizes: list[int] = []
+    while (size := smallest * GROWTH ** len(sizes)) * LAST_GROWTH <= sphered.n_samples:
+        sizes.append(size)
+    return [*(_stage(sphered.subsample(size)) for size in sizes), Stage(sphered, np.eye(k))]
+
+
+def _stage(subsample: Blocks) -> Stage:
+    if subsample.n_samples * subsample.n_channels <= MAX_COPIED:
+        subsample = subsample.cache()
+    variances, axes = np.linalg.eigh(subsample.mean(lambda v: (v @ v.mT,))[0])
+    return Stage(subsample, axes / np.sqrt(np.maximum(variances, MIN_VARIANCE)) @ axes.T)

@@ -1,0 +1,58 @@
+"""Timing and printing, for all the benchmarks."""
+
+import platform
+import time
+import tracemalloc
+import warnings
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from threadpoolctl import threadpool_info
+
+# Each fit is repeated for about this many seconds, but at least twice unless one run is this long.
+BUDGET, ONCE_IS_ENOUGH = 1.5, 10
+# OpenBLAS threads spin for a while after a product, which would slow whatever is timed next.
+REST = 0.2
+
+
+def best_time(fit):
+    """The least time that `fit()` takes, and what it returns."""
+    time.sleep(REST)
+    times = []
+    while sum(times) < (BUDGET if len(times) > 1 else ONCE_IS_ENOUGH):
+        with warnings.catch_warnings(action="ignore"):
+            start = time.perf_counter()
+            result = fit()
+            times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def peak_memory(fit):
+    """The most bytes that `fit()` holds at once."""
+    tracemalloc.start()
+    fit()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(list(values)))))
+
+
+def print_machine():
+    blas = next(library for library in threadpool_info() if library["user_api"] == "blas")
+    print(
+        f"Python {platform.python_version()}, NumPy {np.__version__}, {blas['internal_api']} "
+        f"({blas.get('architecture')}) on {blas['num_threads']} threads"
+    )
+
+
+def print_table(title, rows):
+    """Print dictionaries with the same keys as a Markdown table."""
+    table = Table(*rows[0], box=box.MARKDOWN)
+    for row in rows:
+        table.add_row(*map(str, row.values()))
+    Console(width=200).print(title, table)
