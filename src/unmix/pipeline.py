@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from unmix.assessment import arrange, describe, rank_findings, solver_findings
 from unmix.blocks import Blocks, own_cores
 from unmix.errors import SeparationWarning
-from unmix.inputs import as_names, as_recording, check_choice, check_positive
+from unmix.inputs import as_names, as_recording, check_positive
 from unmix.mapping import project
 from unmix.separation import Separation
-from unmix.solvers import SOLVERS, Options
+from unmix.solvers import SOLVERS, Options, choose_method
 from unmix.solvers.contrasts import Contrast
 from unmix.sphering import sphere
 
@@ -22,12 +22,13 @@ def separate(
     n_components: int | None = None,
     *,
     method: str = "auto",
-    contrast: str | Contrast = "logcosh",
-    algorithm: Literal["symmetric", "deflation"] = "symmetric",
+    contrast: str | Contrast | None = None,
+    algorithm: Literal["symmetric", "deflation"] | None = None,
     start: ArrayLike | None = None,
     tol: float | None = None,
     max_iter: int = 1000,
     rate: float | None = None,
+    ordered: bool = True,
     channels: Sequence[str] | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Separation:
@@ -55,6 +56,8 @@ def separate(
         The most steps to take, those on subsamples included; in deflation, for each source.
     rate, channels
         The samples a second and the channels' names, which the result keeps.
+    ordered
+        Whether the rows are a time series. If not, nothing is inferred from their order.
     progress
         Called with a few words whenever the fit moves on.
 
@@ -67,8 +70,8 @@ def separate(
     >>> bool(np.corrcoef(estimate[:, 0], S[:, 0])[0, 1] > 0.999)
     True
     """
-    check_choice(method, "method", SOLVERS)
-    options = Options.checked(contrast, algorithm, start, tol, max_iter, progress)
+    method = choose_method(method, tuned=contrast is not None or algorithm is not None)
+    options = Options.checked(contrast, algorithm, start, tol, max_iter, ordered, progress)
     if rate is not None:
         check_positive(rate, "rate")
     samples = Blocks.of(as_recording(X, n_components, min_channels=2))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from unmix.blocks import Blocks
+from unmix.errors import InputError
+from unmix.inputs import check_choice
 from unmix.solvers import fastica
 from unmix.solvers.interface import Options, Solution
 
@@ -11,4 +13,13 @@ SOLVERS: dict[str, Callable[[Blocks, Options], Solution]] = {
     "fastica": fastica.solve,
 }
 
-__all__ = ["SOLVERS", "Options", "Solution"]
+
+def choose_method(method: str, *, tuned: bool) -> str:
+    """The method to run. A fit that is `tuned` by a contrast or an algorithm is FastICA."""
+    check_choice(method, "method", SOLVERS)
+    if tuned and method not in ("auto", "fastica"):
+        raise InputError(f"contrast and algorithm belong to fastica, not {method}. Leave them out.")
+    return "fastica" if tuned else method
+
+
+__all__ = ["SOLVERS", "Options", "Solution", "choose_method"]

@@ -28,29 +28,33 @@ class Options:
     start: Floats | None = None
     tol: float | None = None
     max_iter: int = 1000
+    ordered: bool = True
     progress: Callable[[str], None] = silent
 
     @classmethod
     def checked(
         cls,
-        contrast: str | Contrast,
-        algorithm: str,
+        contrast: str | Contrast | None,
+        algorithm: str | None,
         start: ArrayLike | None,
         tol: float | None,
         max_iter: int,
+        ordered: bool,
         progress: Callable[[str], None] | None,
     ) -> "Options":
         """The options for these arguments of `separate`."""
-        check_choice(algorithm, "algorithm", ("symmetric", "deflation"))
+        if algorithm is not None:
+            check_choice(algorithm, "algorithm", ("symmetric", "deflation"))
         check_count(max_iter, "max_iter")
         if tol is not None:
             check_positive(tol, "tol")
         return cls(
-            find_contrast(contrast),
+            logcosh if contrast is None else find_contrast(contrast),
             algorithm == "deflation",
             None if start is None else as_samples(start, "start").astype(np.float64),
             None if tol is None else max(float(tol), MIN_TOL),
             int(max_iter),
+            bool(ordered),
             progress or silent,
         )
 
