@@ -65,6 +65,38 @@ def as_recording(X: object, n_components: int | None, *, min_channels: int) -> N
     return samples
 
 
+def as_mask(valid: object, n_samples: int) -> NDArray[np.bool]:
+    mask = np.asarray(valid)
+    if mask.dtype != bool or mask.shape != (n_samples,):
+        raise InputError(f"valid must be {n_samples:,} booleans, one for each row.")
+    if mask.sum() < 2:
+        raise InputError("Fewer than two rows are marked valid, so there is nothing to fit.")
+    return mask
+
+
+def as_breaks(breaks: object, n_samples: int) -> NDArray[np.intp]:
+    rows = np.asarray(breaks).ravel()
+    if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() > n_samples):
+        raise InputError(f"breaks must be row numbers, from 0 to {n_samples:,}.")
+    return np.unique(rows[(rows > 0) & (rows < n_samples)]).astype(np.intp)
+
+
+def as_cutoff(highpass: float | None, rate: float | None, ordered: bool) -> float | None:
+    """The high-pass frequency in cycles a sample."""
+    if rate is not None:
+        check_positive(rate, "rate")
+    if highpass is None:
+        return None
+    check_positive(highpass, "highpass")
+    if rate is None:
+        raise InputError("highpass is in hertz, so it needs the sampling rate. Give rate too.")
+    if not ordered:
+        raise InputError("Rows that are not in order cannot be filtered. Leave out highpass.")
+    if highpass >= rate / 2:
+        raise InputError(f"highpass must be below half the sampling rate, {rate / 2:g} Hz.")
+    return highpass / rate
+
+
 def as_names(channels: Iterable[object] | None, n_channels: int) -> tuple[str, ...] | None:
     names = None if channels is None else tuple(map(str, channels))
     if names is not None and (isinstance(channels, str) or len(names) != n_channels):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from numpy.typing import ArrayLike
@@ -9,8 +10,10 @@ from numpy.typing import ArrayLike
 from unmix.assessment import arrange, describe, rank_findings, solver_findings
 from unmix.blocks import Blocks, own_cores
 from unmix.errors import SeparationWarning
-from unmix.inputs import as_names, as_recording, check_positive
+from unmix.filtering import high_pass
+from unmix.inputs import as_breaks, as_cutoff, as_mask, as_names, as_recording
 from unmix.mapping import project
+from unmix.screening import without_missing
 from unmix.separation import Separation
 from unmix.solvers import SOLVERS, Options, choose_method
 from unmix.solvers.contrasts import Contrast
@@ -28,7 +31,10 @@ def separate(
     tol: float | None = None,
     max_iter: int = 1000,
     rate: float | None = None,
+    highpass: float | None = None,
     ordered: bool = True,
+    valid: ArrayLike | None = None,
+    breaks: ArrayLike | None = None,
     channels: Sequence[str] | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Separation:
@@ -56,6 +62,12 @@ def separate(
         The most steps to take, those on subsamples included; in deflation, for each source.
     rate, channels
         The samples a second and the channels' names, which the result keeps.
+    highpass
+        Fit on a copy with what is slower than this many hertz taken out. Needs `rate`.
+    valid : (n_samples,)
+        Booleans. Rows marked false stay out of the fit.
+    breaks
+        Rows that do not follow on from the one before. No filter or lag crosses them.
     ordered
         Whether the rows are a time series. If not, nothing is inferred from their order.
     progress
@@ -72,14 +84,21 @@ def separate(
     """
     method = choose_method(method, tuned=contrast is not None or algorithm is not None)
     options = Options.checked(contrast, algorithm, start, tol, max_iter, ordered, progress)
-    if rate is not None:
-        check_positive(rate, "rate")
+    cutoff = as_cutoff(highpass, rate, ordered)
     samples = Blocks.of(as_recording(X, n_components, min_channels=2))
     names = as_names(channels, samples.n_channels)
 
     with own_cores():
         options.progress("Sphering")
-        full = sphere(samples)
+        n_samples = samples.n_samples
+        if breaks is not None:
+            samples = replace(samples, breaks=as_breaks(breaks, n_samples))
+        if valid is not None:
+            samples = samples.where(as_mask(valid, n_samples))
+        stored, missing = without_missing(samples)
+        samples = high_pass(stored, cutoff) if cutoff else stored
+        full = sphere(samples, stored)
+        mean = stored.mean(lambda x: (stored.xp.sum(x, axis=-1),))[0] if cutoff else full.mean
         principal = full.principal(full.units, n_components)
         sphered = samples.map(project, principal.mean, principal.matrix).cache()
         solution = SOLVERS[method](sphered, options)
@@ -90,16 +109,16 @@ def separate(
     for doubt in doubts:
         warnings.warn(doubt.message, SeparationWarning, stacklevel=2)
     return Separation(
-        mean=principal.mean,
+        mean=mean,
         sphering=principal.matrix,
         rotation=rotation,
         mixing=mixing,
         method=method,
         converged=solution.converged,
         n_iter=solution.n_iter,
-        n_samples=samples.n_samples,
+        n_samples=n_samples,
         components=components,
-        findings=(*rank_findings(full, names), *doubts),
+        findings=(*missing, *rank_findings(full, names), *doubts),
         channels=names,
         rate=None if rate is None else float(rate),
     )

@@ -21,13 +21,13 @@ MAX_ASSUMED_OFFSET = 100
 PRINTED_DIGITS = (3, 4, 5, 6)
 
 
-def rounding_noise(samples: Blocks, mean: Floats, deviation: Floats) -> Floats:
+def rounding_noise(samples: Blocks, deviation: Floats) -> Floats:
     """A bound on the standard deviation of each channel's rounding error."""
     probe = samples.subsample(PROBE_SAMPLES)
     values = np.sort(to_host(probe.read(0, probe.n_samples)), axis=1)
     some = values[:, :: -(-values.shape[1] // (2 * MIN_LEVELS))]
 
-    size = np.hypot(mean, deviation)
+    size = np.hypot(values[:, values.shape[1] // 2], deviation)
     with np.errstate(over="ignore"):
         single = (some.astype(np.float32) == some).all(axis=1) & (some % 1).any(axis=1)
     size = np.where(single, size, np.minimum(size, MAX_ASSUMED_OFFSET * deviation))

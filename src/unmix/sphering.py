@@ -111,8 +111,11 @@ def whiten(
         return pca.turned(axes * np.sign(triangle.diagonal()))
 
 
-def sphere(samples: Blocks) -> Whitening:
-    """Sphere every direction that holds more than rounding noise, on standardised channels."""
+def sphere(samples: Blocks, stored: Blocks | None = None) -> Whitening:
+    """Sphere every direction that holds more than rounding noise, on standardised channels.
+
+    If the samples are filtered, `stored` are those that they came from.
+    """
     mean, covariance = _moments(samples)
     deviation = np.sqrt(np.maximum(covariance.diagonal(), 0))
     if not deviation.any():
@@ -122,7 +125,7 @@ def sphere(samples: Blocks) -> Whitening:
 
     real = variances > NUMERICAL_FLOOR * variances[-1]
     if variances[real][0] < COARSEST_ROUNDING:
-        noise = directions * (scale * rounding_noise(samples, mean, deviation))[:, None]
+        noise = directions * (scale * rounding_noise(stored or samples, deviation))[:, None]
         # Channels round independently, except for a rounded reference taken from them all.
         floor = np.sum(noise**2, axis=0) + noise.sum(axis=0) ** 2
         real &= variances > np.minimum(floor, COARSEST_ROUNDING)

@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmix.blocks.arrays import Array, Floats, Indices, namespace, to_host
 from unmix.blocks.threads import run_all
@@ -44,12 +45,15 @@ class Blocks:
         An empty array of (n_channels, 0) with the library, device and type that `read` gives.
     breaks
         The samples that do not follow on from the one before, in rising order.
+    overlap
+        How many samples `read` goes through beyond those asked for. Blocks are kept longer.
     """
 
     read: Callable[[int, int], Array]
     like: Array
     n_samples: int
     breaks: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    overlap: int = 0
     block_bytes: int = BLOCK_BYTES
 
     @classmethod
@@ -97,6 +101,10 @@ class Blocks:
                 return self.read(start + int(offsets[first]), stop + int(offsets[first]))
             cuts = np.clip(edges[first : last + 2], start, stop)
             shifts = offsets[first : last + 1]
+            if shifts[-1] - shifts[0] < stop - start:  # small gaps: read through, and pick
+                picks = np.arange(stop - start) + np.repeat(shifts - shifts[0], np.diff(cuts))
+                block = self.read(start + int(shifts[0]), stop + int(shifts[-1]))
+                return self.xp.take(block, self.xp.asarray(picks, device=block.device), axis=1)
             runs = zip((cuts[:-1] + shifts).tolist(), (cuts[1:] + shifts).tolist(), strict=True)
             return self.xp.concat([self.read(*run) for run in runs], axis=1)
 
@@ -104,6 +112,11 @@ class Blocks:
         inside = (run_of >= 0) & (self.breaks < stops[run_of])
         breaks = np.sort(np.concatenate([edges[1:-1], (self.breaks - offsets[run_of])[inside]]))
         return replace(self, read=read, n_samples=int(edges[-1]), breaks=breaks)
+
+    def where(self, keep: NDArray[np.bool]) -> "Blocks":
+        """Lazily keep the samples that are marked true."""
+        changes = np.flatnonzero(np.diff(keep, prepend=False, append=False))
+        return self.select(changes[::2], changes[1::2])
 
     def subsample(self, n_samples: int) -> "Blocks":
         """About so many samples, in contiguous runs spread over the whole recording."""
@@ -119,7 +132,7 @@ class Blocks:
     def cache(self) -> "Blocks":
         """Read everything once, and keep it in float32 for the passes to come."""
         stored = self.collect(self.xp.float32)
-        return replace(self, read=lambda start, stop: stored[:, start:stop], like=stored[:, :0])
+        return replace(self, read=lambda a, b: stored[:, a:b], like=stored[:, :0], overlap=0)
 
     # Passes
 
@@ -196,8 +209,9 @@ class Blocks:
 
     def _spans(self, start: int, stop: int) -> list[Span]:
         """Nearly equal blocks of whole tiles, and a last one for what is left over."""
-        sample_bytes = self.n_channels * self.xp.finfo(self.like.dtype).bits // 8
-        n_blocks = -(-(stop - start) * sample_bytes // self.block_bytes)
+        sample_bytes = self.n_channels * (4 if self.like.dtype == self.xp.float32 else 8)
+        length = max(self.block_bytes // max(sample_bytes, 1), 4 * self.overlap, 1)
+        n_blocks = -(-(stop - start) // length)
         n_tiles = (stop - start) // self._tile_length
         if n_blocks <= 1 or not n_tiles:
             return [(start, stop)]
