@@ -1,9 +1,11 @@
 """What a file holds, whatever its format."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -31,6 +33,16 @@ class Recording:
         Columns that stay out of a fit and are carried to its output, by name.
     notes
         What the reader decided by itself, to be shown to the user.
+    valid, breaks, highpass
+        How the file asks to be fitted, as :func:`unmix.separate` takes them.
+    positions
+        Where sensors are, by name: metres to the right, to the front and up, from mid-ears.
+    companions
+        Other files that were read, such as the samples that go with a header.
+    origin
+        What its own family's writer needs to put back all that is not described here.
+    cleaned
+        Whether this is the input itself less some components, to be written at its own level.
     """
 
     data: NDArray[Any]
@@ -39,11 +51,31 @@ class Recording:
     rate: float | None = None
     labels: Mapping[str, Label] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    valid: NDArray[np.bool] | None = None
+    breaks: tuple[int, ...] = ()
+    highpass: float | None = None
+    positions: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
+    companions: tuple[Path, ...] = ()
+    origin: object = None
+    cleaned: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
         """The channels' own names, or else ``channel-0``, ``channel-1`` and so on."""
         return self.channels or numbered("channel", self.data.shape[1])
+
+    def cleaned_to(self, names: Sequence[str], data: NDArray[Any]) -> "Recording":
+        """The whole recording, with new samples in the named channels or labels."""
+        if tuple(names) == self.names:
+            return replace(self, data=data, cleaned=True)
+        whole, labels = self.data.astype(np.result_type(self.data, data)), dict(self.labels)
+        places = {name: i for i, name in enumerate(self.names)}
+        for name, samples in zip(names, data.T, strict=True):
+            if name in places:
+                whole[:, places[name]] = samples
+            else:
+                labels[name] = replace(labels[name], values=samples)
+        return replace(self, data=whole, labels=labels, cleaned=True)
 
 
 def numbered(stem: str, count: int) -> tuple[str, ...]:
