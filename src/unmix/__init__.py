@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unmix import metrics as metrics
+    from unmix.curve import kurtosis_curve as kurtosis_curve
     from unmix.errors import InputError as InputError
     from unmix.errors import SeparationWarning as SeparationWarning
     from unmix.findings import Finding as Finding
@@ -26,6 +27,7 @@ _MODULE_OF = {
     "Separation": "separation",
     "SeparationWarning": "errors",
     "Whitening": "sphering",
+    "kurtosis_curve": "curve",
     "load": "separation",
     "metrics": "metrics",
     "separate": "pipeline",

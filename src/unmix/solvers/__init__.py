@@ -5,12 +5,15 @@ from collections.abc import Callable
 from unmix.blocks import Blocks
 from unmix.errors import InputError
 from unmix.inputs import check_choice
-from unmix.solvers import fastica
+from unmix.solvers import fastica, jade, kurtosis, sobi
 from unmix.solvers.interface import Options, Solution
 
 SOLVERS: dict[str, Callable[[Blocks, Options], Solution]] = {
     "auto": fastica.solve,
     "fastica": fastica.solve,
+    "kurtosis": kurtosis.solve,
+    "jade": jade.solve,
+    "sobi": sobi.solve,
 }
 
 
