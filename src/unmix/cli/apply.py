@@ -21,9 +21,15 @@ from unmix.cli import options
     help="A file for all the sources (.wav, .csv, .npy, ...), or a folder.",
 )
 @options.channel_axis
+@options.variable
 @options.force
 def apply(
-    model: Path, inputs: tuple[Path, ...], output: Path, channel_axis: int | None, force: bool
+    model: Path,
+    inputs: tuple[Path, ...],
+    output: Path,
+    channel_axis: int | None,
+    variable: str | None,
+    force: bool,
 ) -> None:
     """Separate another recording with the model.npz that `unmix separate` wrote.
 
@@ -39,7 +45,7 @@ def apply(
     with display.progress() as step:
         step("Reading")
         result = unmix.load(model)
-        recording = files.read_channels(inputs, channel_axis)
+        recording = files.read_channels(inputs, channel_axis, variable)
         recording = files.match(recording, result.channels, len(result.mean))
         recording = replace(recording, rate=recording.rate or result.rate)
         outputs.check([output] if to_file else results.earlier_sources(output, recording))
@@ -48,8 +54,8 @@ def apply(
         step("Writing")
         sources = results.as_sources(recording, result.transform(recording.data))
         if to_file:
-            outputs.write(results.one_file(output, sources))
-            paths = [output]
+            outputs.write(writers := results.one_file(output, sources))
+            paths = list(writers)
         else:
             paths = results.write_sources(output, sources, outputs)
     display.written(paths)

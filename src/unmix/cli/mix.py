@@ -23,11 +23,14 @@ from unmix.errors import InputError
     type=options.PATH,
     metavar="FILE",
     required=True,
-    help="The mixture (.wav, .csv, .npy, ...).",
+    help="The mixture (.wav, .csv, .npy, ...). For pictures, x.png gives x-0.png, x-1.png, ...",
 )
+@options.variable
 @options.force
-def mix(sources: tuple[Path, ...], matrix: str | None, output: Path, force: bool) -> None:
-    """Mix sounds, arrays or tables into one file.
+def mix(
+    sources: tuple[Path, ...], matrix: str | None, output: Path, variable: str | None, force: bool
+) -> None:
+    """Mix sounds, arrays, tables or pictures.
 
     Sources are centred, brought to one level, and padded with silence to the longest.
     """
@@ -40,14 +43,18 @@ def mix(sources: tuple[Path, ...], matrix: str | None, output: Path, force: bool
 
     rows = None if matrix is None else _parse(matrix)
     outputs = Outputs(sources, force)
-    recording = files.read_sources(sources)
+    recording = files.read_sources(sources, variable)
     outputs.check([output])
     display.decisions(recording)
     weights = np.array(rows) if rows else mixtures.default_matrix(len(recording.names))
     mixture = replace(recording, data=mixtures.mix(recording.data, weights))
-    outputs.write(results.one_file(output, mixture))
+    if mixture.picture and output.suffix.lower() == ".png":
+        from unmix.files.images import to_bytes
+
+        mixture = replace(mixture, data=to_bytes(mixture.data))  # One gain keeps the matrix.
+    outputs.write(writers := results.one_file(output, mixture))
     click.echo("Matrix: " + ";".join(",".join(f"{x:g}" for x in row) for row in weights))
-    display.written([output])
+    display.written(list(writers))
 
 
 def _parse(matrix: str) -> list[list[float]]:

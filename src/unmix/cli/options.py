@@ -15,3 +15,8 @@ channel_axis = click.option(
     metavar="N",
     help="0 if rows are channels, 1 if columns are.  [default: an array's shorter axis]",
 )
+variable = click.option(
+    "--variable",
+    metavar="NAME",
+    help="The array in a .npz or .mat, the sheet in a workbook, or the file in a .zip.",
+)

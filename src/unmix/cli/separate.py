@@ -45,6 +45,7 @@ if TYPE_CHECKING:
 )
 @click.option("--exclude", metavar="LIST", multiple=True, help="Leave these channels out.")
 @options.channel_axis
+@options.variable
 @click.option("--rate", type=float, metavar="HZ", help="Sampling rate of a table or array.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
 @options.force
@@ -56,6 +57,7 @@ def separate(
     channels: tuple[str, ...],
     exclude: tuple[str, ...],
     channel_axis: int | None,
+    variable: str | None,
     rate: float | None,
     as_json: bool,
     force: bool,
@@ -74,7 +76,8 @@ def separate(
     model, mixing = folder / "model.npz", folder / "mixing.csv"
     with display.progress() as step:
         step("Reading")
-        recording = files.select(files.read_channels(inputs, channel_axis), channels, exclude)
+        recording = files.read_channels(inputs, channel_axis, variable)
+        recording = files.select(recording, channels, exclude)
         recording = _at_rate(recording, rate)
         outputs.check([model, mixing, *results.earlier_sources(folder, recording)])
         display.decisions(recording)
@@ -87,6 +90,7 @@ def separate(
                 method=method,
                 channels=recording.channels,
                 rate=recording.rate,
+                ordered=recording.ordered,
                 progress=step,
             )
 
@@ -108,11 +112,11 @@ def _at_rate(recording: "Recording", rate: float | None) -> "Recording":
         return recording
     if not 0 < rate < math.inf:
         raise unmix.InputError(f"--rate is {rate:g}. Give the samples per second, above 0.")
-    if recording.rate not in (None, rate):
+    if recording.rate not in (None, rate) and recording.kind not in ("tables", "arrays"):
         raise unmix.InputError(
             f"The input is sampled at {recording.rate:g} Hz, not {rate:g} Hz. Leave out --rate."
         )
-    return replace(recording, rate=rate)
+    return replace(recording, rate=rate, ordered=recording.picture is None)
 
 
 def _show(result: "unmix.Separation") -> None:

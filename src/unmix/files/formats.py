@@ -1,11 +1,12 @@
 """Which module reads and writes which files.
 
 To add a family of formats, write a module with ``read(path, channel_axis) -> Recording`` and
-``write(path, recording)``, and list it in ``FORMATS``. It is imported when first used. A family
-with a file for each source also has ``is_ours(path)``, so that stale ones can be removed.
+``write(path, recording)``, and list it in ``FORMATS``. It is imported when first used. It also
+has ``is_ours(path)``, so that stale sources can be removed, and its ``read`` takes a ``variable``
+if it reads any of the ``CONTAINERS``.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -30,15 +31,39 @@ class Format:
 
 LOSSLESS_SOUND = (".wav", ".flac", ".aiff")
 OTHER_SOUND = (".ogg", ".oga", ".opus", ".mp3", ".aif", ".aifc", ".au", ".caf", ".w64", ".rf64")
+TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab", ".asc")
+PACKED = (".gz", ".bz2", ".xz", ".zst")
+CONTAINERS = (".npz", ".mat", ".xlsx", ".xlsm", ".zip")  # These may hold several recordings.
 FORMATS = (
     Format("sound", "source-{}.wav", LOSSLESS_SOUND, OTHER_SOUND),
-    Format("arrays", "sources.npy", (".npy",)),
-    Format("tables", "sources.csv", (".csv", ".tsv"), (".txt", ".dat", ".tab", ".asc", ".gz")),
+    Format("arrays", "sources.npy", (".npy", ".npz", ".mat")),
+    Format(
+        "tables",
+        "sources.csv",
+        (*TEXT, *(text + packed for text in TEXT[:3] for packed in PACKED), ".parquet", ".xlsx"),
+        (*PACKED, ".zip", ".pq", ".xlsm"),
+    ),
+    Format(
+        "images",
+        "source-{}.png",
+        (".png", ".tif", ".tiff"),
+        (".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".pgm", ".ppm"),
+    ),
 )
 
 
-def read(path: Path, channel_axis: int | None = None) -> Recording:
-    """Read one file, in the format that its name gives."""
+def read(
+    path: Path,
+    channel_axis: int | None = None,
+    variable: str | None = None,
+    *,
+    keep_faults: bool = False,
+) -> Recording:
+    """Read one file, in the format that its name gives.
+
+    `variable` names the array, sheet or member in a file of several. With `keep_faults`, a channel
+    with words among its numbers is refused only if `select` or `match` then chooses it.
+    """
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the files inside it.")
     if not path.exists():
@@ -46,16 +71,29 @@ def read(path: Path, channel_axis: int | None = None) -> Recording:
     with path.open("rb") as file:
         if not file.read(1):
             raise InputError(f"{path} is empty. Save or copy it again.")
-    for family in FORMATS:
-        if path.suffix.lower() in family.writes + family.only_reads:
-            try:
-                recording: Recording = family.module.read(path, channel_axis)
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from error
-            if recording.data.size == 0:
-                raise InputError(f"{path} holds no samples. Save or copy it again.")
-            return recording
-    endings = " ".join(end for family in FORMATS for end in family.writes + family.only_reads)
+    if variable is not None and path.suffix.lower() not in CONTAINERS:
+        raise InputError(f"{path} holds only one recording. Leave out --variable.")
+    reader = _format_to_read(path).module.read
+    try:
+        recording: Recording = reader(path, channel_axis, *([variable] if variable else []))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    if recording.data.size == 0:
+        raise InputError(f"{path} holds no samples. Save or copy it again.")
+    faults = {
+        name: replace(f, message=f"{path}: {f.message}") for name, f in recording.faults.items()
+    }
+    if faults and not keep_faults:
+        raise InputError(next(iter(faults.values())).message)
+    return replace(recording, faults=faults)
+
+
+def _format_to_read(path: Path) -> Format:
+    """The family with the longest ending that fits: ``.fif.gz`` before ``.gz``."""
+    families = {end: family for family in FORMATS for end in family.writes + family.only_reads}
+    if fitting := [end for end in families if path.name.lower().endswith(end)]:
+        return families[max(fitting, key=len)]
+    endings = " ".join(end for end in families if end.count(".") == 1)
     raise InputError(f"{path} is not of a type that unmix reads. Save it as one of: {endings}")
 
 
@@ -67,7 +105,7 @@ def format_of(recording: Recording) -> Format:
 def format_to_write(path: Path) -> Format:
     """The family that writes a file of this name."""
     for family in FORMATS:
-        if path.suffix.lower() in family.writes:
+        if path.name.lower().endswith(family.writes):
             return family
-    endings = " ".join(end for family in FORMATS for end in family.writes)
+    endings = " ".join(end for family in FORMATS for end in family.writes if end.count(".") == 1)
     raise InputError(f"{path} is not of a type that unmix writes. End it with one of: {endings}")

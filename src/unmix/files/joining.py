@@ -7,21 +7,37 @@ from pathlib import Path
 import numpy as np
 
 from unmix.errors import InputError
-from unmix.files.formats import read
+from unmix.files.form import Form
+from unmix.files.formats import format_of, read
 from unmix.files.recording import Recording, distinct
+from unmix.files.selection import select
 from unmix.mixtures import level, resample
 
 
-def read_channels(paths: Sequence[Path], channel_axis: int | None = None) -> Recording:
-    """Read files that were recorded together, and put their channels side by side."""
-    parts = _read_alike(paths, channel_axis)
+def read_channels(
+    paths: Sequence[Path], channel_axis: int | None = None, variable: str | None = None
+) -> Recording:
+    """Read files that were recorded together, and put their channels side by side.
+
+    A channel with a fault is refused only if `select` or `match` then chooses it.
+    """
+    return _side_by_side(paths, _read_alike(paths, channel_axis, variable))
+
+
+def _side_by_side(paths: Sequence[Path], parts: Sequence[Recording]) -> Recording:
     first = parts[0]
     if len(parts) == 1:
         return first
+    if first.kind == "images":
+        joined: Recording = format_of(first).module.join(paths, parts)
+        return joined
+    timed, rate = next(
+        ((p, r.rate) for p, r in zip(paths, parts, strict=True) if r.rate), (None, None)
+    )
     for path, part in zip(paths, parts, strict=True):
-        if part.rate != first.rate:
+        if part.rate not in (None, rate):
             raise InputError(
-                f"{paths[0]} is sampled at {first.rate:g} Hz, but {path} at {part.rate:g} Hz. "
+                f"{timed} is sampled at {rate:g} Hz, but {path} at {part.rate:g} Hz. "
                 "Channels must be recorded together: resample them to one rate."
             )
         if len(part.data) != len(first.data):
@@ -30,42 +46,62 @@ def read_channels(paths: Sequence[Path], channel_axis: int | None = None) -> Rec
                 "Channels must be recorded together: cut them to the same start and end."
             )
     named = all(part.channels for part in parts)
-    return replace(
+    recording = replace(
         first,
+        rate=rate,
+        form=Form(),
         data=np.hstack([part.data for part in parts]),
         channels=distinct(name for part in parts for name in part.names) if named else None,
         notes=tuple(note for part in parts for note in part.notes),
     )
+    faults = (part.faults.get(name) for part in parts for name in part.names)
+    pairs = zip(recording.names, faults, strict=True)
+    return replace(recording, faults={name: fault for name, fault in pairs if fault})
 
 
-def read_sources(paths: Sequence[Path]) -> Recording:
+def read_sources(paths: Sequence[Path], variable: str | None = None) -> Recording:
     """Read signals to be mixed: centred, at unit variance, and padded to the longest.
 
-    Each channel is a source, except that among several sound files each file is one.
+    Each channel is a source, except that among several sounds or pictures each file is one.
     """
-    parts = _read_alike(paths, None)
+    parts = [_with_codes(part) for part in _read_alike(paths, None, variable)]
+    if parts[0].kind == "images":
+        parts = [_side_by_side(paths, parts)]
     rate = max((part.rate for part in parts if part.rate), default=None)
     notes = [note for part in parts for note in part.notes]
     signals = []
-    for path, part in zip(paths, parts, strict=True):
+    for path, part in zip(paths, parts, strict=False):
         data = part.data
         if part.kind == "sound" and len(parts) > 1 and data.shape[1] > 1:
             notes.append(f"Averaged the {data.shape[1]} channels of {path.name}.")
             data = data.mean(axis=1, keepdims=True)
         if rate and part.rate and part.rate != rate:
+            if not (float(rate).is_integer() and float(part.rate).is_integer()):
+                raise InputError(
+                    f"{path} is not sampled at {rate:g} Hz as another is. Resample it."
+                )
             notes.append(f"Resampled {path.name} from {part.rate:g} Hz to {rate:g} Hz.")
             data = resample(data, part.rate, rate)
         for name, signal in zip(part.names, data.T, strict=False):
-            signals.append(level(signal, name=f"{path}: {name}"))
+            signals.append(level(signal, name=name if part.picture else f"{path}: {name}"))
     sources = np.zeros((max(map(len, signals)), len(signals)))
     for column, signal in zip(sources.T, signals, strict=True):
         column[: len(signal)] = signal
     labels = parts[0].labels if len(parts[0].data) == len(sources) else {}
-    return Recording(sources, parts[0].kind, rate=rate, labels=labels, notes=tuple(notes))
+    kind, picture = parts[0].kind, parts[0].picture
+    return Recording(sources, kind, rate=rate, labels=labels, notes=tuple(notes), picture=picture)
 
 
-def _read_alike(paths: Sequence[Path], channel_axis: int | None) -> list[Recording]:
-    parts = [read(path, channel_axis) for path in paths]
+def _with_codes(part: Recording) -> Recording:
+    """A column that only steps between a few levels cannot be a mixture, but may be a source."""
+    wanted = {*part.names, *(name for name, label in part.labels.items() if label.role == "codes")}
+    return select(part, [name for name in part.form.columns if name in wanted])
+
+
+def _read_alike(
+    paths: Sequence[Path], channel_axis: int | None, variable: str | None
+) -> list[Recording]:
+    parts = [read(path, channel_axis, variable, keep_faults=True) for path in paths]
     for path, part in zip(paths, parts, strict=True):
         if part.kind != parts[0].kind:
             raise InputError(

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unmix.files.form import Form
+
 
 @dataclass(frozen=True, eq=False)
 class Label:
@@ -15,6 +17,14 @@ class Label:
 
     values: Iterable[Any]
     role: str
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    """A channel with words among its numbers: its cells as text, and why it cannot be used."""
+
+    cells: Iterable[str | None]
+    message: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +43,14 @@ class Recording:
         Columns that stay out of a fit and are carried to its output, by name.
     notes
         What the reader decided by itself, to be shown to the user.
+    ordered
+        Whether the samples may be a time series. Pixels and named rows are not.
+    picture
+        The shape that turns a channel into a picture: height, width and, if in colour, 3.
+    faults
+        Channels that may be left out and written again, but are refused if chosen.
+    form
+        How a table or an array was laid out.
     valid, breaks, highpass
         How the file asks to be fitted, as :func:`unmix.separate` takes them.
     positions
@@ -51,6 +69,10 @@ class Recording:
     rate: float | None = None
     labels: Mapping[str, Label] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    ordered: bool = True
+    picture: tuple[int, ...] | None = None
+    faults: Mapping[str, Fault] = field(default_factory=dict)
+    form: Form = field(default_factory=Form)
     valid: NDArray[np.bool] | None = None
     breaks: tuple[int, ...] = ()
     highpass: float | None = None

@@ -10,6 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from unmix.files.form import Form
 from unmix.files.formats import FORMATS, format_of, format_to_write
 from unmix.files.outputs import Outputs, Writer
 from unmix.files.recording import Recording, numbered
@@ -18,11 +19,18 @@ from unmix.files.spreadsheets import inert
 
 def as_sources(recording: Recording, sources: NDArray[Any]) -> Recording:
     """The sources of a recording, with its rate and labels."""
-    return replace(recording, data=sources, channels=numbered("source", sources.shape[1]))
+    names = numbered("source", sources.shape[1])
+    return replace(recording, data=sources, channels=names, faults={}, form=Form())
 
 
 def one_file(path: Path, recording: Recording) -> dict[Path, Writer]:
-    """All channels in one file, of the format that its name gives."""
+    """All channels in one file, of the format that its name gives.
+
+    A PNG holds one picture, so for several ``x.png`` stands for ``x-0.png``, ``x-1.png`` and so on.
+    """
+    if path.suffix.lower() == ".png" and recording.picture and len(recording.names) > 1:
+        stem = path.stem.replace("{", "{{").replace("}", "}}")
+        return file_each(path.parent, stem + "-{}" + path.suffix, recording)
     return {path: partial(format_to_write(path).module.write, recording=recording)}
 
 
@@ -46,7 +54,8 @@ def write_sources(
 ) -> list[Path]:
     """Write sources in their input's kind of file, together with the files `beside` them.
 
-    With `force`, numbered sources that an earlier run left in the folder are then removed.
+    With `force`, the sources that an earlier run left are then removed: those of this kind, and,
+    if a model beside them is replaced, those of every kind.
     """
     pattern = format_of(sources).sources
     writers = (
@@ -55,12 +64,13 @@ def write_sources(
         else one_file(folder / pattern, sources)
     )
     writers |= beside or {}
+    outdated = FORMATS if any(path.exists() for path in beside or ()) else [format_of(sources)]
     outputs.write(writers)
-    for family in FORMATS:
-        if outputs.force and "{}" in family.sources:
-            for path in set(_named_like(folder, family.sources)) - set(writers):
-                if not outputs.is_input(path) and family.module.is_ours(path):
-                    path.unlink()
+    for family in outdated if outputs.force else ():
+        for path in set(_named_like(folder, family.sources)) - set(writers):
+            is_ours = format_to_write(path).module.is_ours
+            if path.is_file() and not outputs.is_input(path) and is_ours(path):
+                path.unlink()
     return list(writers)
 
 

@@ -18,12 +18,11 @@ def select(
     """Keep `channels` (or all), less `exclude`.
 
     Each entry is a comma-separated list of names, patterns (``EXG*``), positions from 0, and
-    ranges of positions (``0-7``). A label that holds numbers becomes a channel if named in full.
+    ranges of either (``0-7``, ``F7:O2``). A label that holds numbers becomes a channel if it is
+    named in full, or by a pattern that fits no channel.
     """
-    if not channels and not exclude:
-        return recording
-    wanted = _expand(recording, channels) if channels else recording.names
-    unwanted = set(_expand(recording, exclude))
+    wanted = expand(recording, channels) if channels else recording.names
+    unwanted = set(expand(recording, exclude))
     kept = [name for name in wanted if name not in unwanted]
     if not kept:
         raise InputError("No channels are left. Widen --channels, or narrow --exclude.")
@@ -33,11 +32,12 @@ def select(
 def match(recording: Recording, channels: Sequence[str] | None, count: int) -> Recording:
     """Line a recording up with a model's `count` channels: by name where both have names."""
     if channels is not None:
-        present = {*recording.names, *recording.labels}
-        missing = [name for name in channels if name not in present]
-        if not missing:
-            return _take(recording, channels)
+        found = [_by_name(recording, name) for name in channels]
+        missing = [name for name, own in zip(channels, found, strict=True) if own is None]
+        if not missing and len(set(found)) == count:
+            return _take(recording, [name for name in found if name is not None])
         if _are_given(channels) and _are_given(recording.names):
+            missing = missing or [name for name in channels if name not in found]
             raise InputError(
                 f"The input lacks channels that the model needs: {listing(missing)}. "
                 f"It has {listing(recording.names)}. Rename them, or fit a model without them."
@@ -47,7 +47,16 @@ def match(recording: Recording, channels: Sequence[str] | None, count: int) -> R
             f"The model needs {count} channels, but the input has {len(recording.names)}. "
             "Give the same channels, in the same order, as when it was fitted."
         )
-    return recording
+    return _take(recording, recording.names)
+
+
+def expand(recording: Recording, entries: Sequence[str]) -> tuple[str, ...]:
+    """The names that `entries` stand for, each once."""
+    found: list[str] = []
+    for entry in entries:
+        terms = [entry] if _by_name(recording, entry) else map(str.strip, entry.split(","))
+        found += [name for term in terms if term for name in _look_up(recording, term)]
+    return tuple(dict.fromkeys(found))
 
 
 def _are_given(names: Sequence[str]) -> bool:
@@ -55,21 +64,18 @@ def _are_given(names: Sequence[str]) -> bool:
     return not all(re.fullmatch(r"channel-\d+", name) for name in names)
 
 
-def _expand(recording: Recording, entries: Sequence[str]) -> tuple[str, ...]:
-    known = {*recording.names, *recording.labels}
-    found: list[str] = []
-    for entry in entries:
-        for term in [entry] if entry in known else map(str.strip, entry.split(",")):
-            found += [term] if term in known else _look_up(term, recording.names)
-    return tuple(dict.fromkeys(found))
+def _by_name(recording: Recording, name: str) -> str | None:
+    """The channel or label of this name, or the only one that differs from it just in case."""
+    known = (*recording.names, *recording.labels)
+    alike = [name] if name in known else [own for own in known if own.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else None
 
 
-def _look_up(term: str, names: Sequence[str]) -> Sequence[str]:
-    if span := re.fullmatch(r"(\d+)(?:-(\d+))?", term):
-        first, last = int(span[1]), int(span[2] or span[1])
-        found = names[first : last + 1] if last < len(names) else []
-    else:
-        found = [name for name in names if fnmatchcase(name.casefold(), term.casefold())]
+def _look_up(recording: Recording, term: str) -> Sequence[str]:
+    names = recording.names
+    found = [own] if (own := _by_name(recording, term)) else _range(recording, term)
+    for among in (names, recording.labels):
+        found = found or [name for name in among if fnmatchcase(name.casefold(), term.casefold())]
     if not found:
         raise InputError(
             f"No channel matches {term!r}. Give positions from 0 to {len(names) - 1}, "
@@ -78,7 +84,25 @@ def _look_up(term: str, names: Sequence[str]) -> Sequence[str]:
     return found
 
 
+def _range(recording: Recording, term: str) -> Sequence[str]:
+    """The channels from one name or position to another, both included."""
+    names = recording.names
+    for mark in re.finditer("[-:]", term):
+        first, last = (
+            _by_name(recording, t.strip()) for t in (term[: mark.start()], term[mark.end() :])
+        )
+        if first in names and last in names:
+            return names[names.index(first) : names.index(last) + 1]
+    span = re.fullmatch(r"(\d+)(?: ?[-:] ?(\d+))?", term)
+    if span and (end := int(span[2] or span[1])) < len(names):
+        return names[int(span[1]) : end + 1]
+    return ()
+
+
 def _take(recording: Recording, names: Sequence[str]) -> Recording:
+    for name in names:
+        if name in recording.faults:
+            raise InputError(recording.faults[name].message)
     if tuple(names) == recording.names:
         return recording
     columns = dict(zip(recording.names, recording.data.T, strict=True))
@@ -86,7 +110,7 @@ def _take(recording: Recording, names: Sequence[str]) -> Recording:
     for name in [name for name in names if name not in columns]:
         try:
             columns[name] = np.asarray(labels.pop(name).values).astype(np.float64)
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise InputError(f"Column {name!r} holds text. Choose columns of numbers.") from error
-    data = np.column_stack([columns[name] for name in names])
-    return replace(recording, data=data, channels=tuple(names), labels=labels)
+    data = np.array([columns[name] for name in names]).T
+    return replace(recording, data=data, channels=tuple(names), labels=labels, faults={})

@@ -5,7 +5,7 @@ The patterns suit both Python's and Polars's regular expressions.
 
 import re
 
-FORMULA = r"^\s*[=+\-@]"
+FORMULA = r"^\s*[=+\-@]."
 PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 

@@ -6,23 +6,27 @@ import re
 import polars as pl
 
 from unmix.errors import InputError
+from unmix.files.recording import Fault
 from unmix.files.tables.layout import COMMENT, MISSING, Layout
 
 SUMMARY = r"(?i)\s*(grand )?(totals?|sum|mean|average)\W*"
 
 
-def read_cells(text: bytes, layout: Layout) -> pl.DataFrame:
-    """Return a Float64 or String column for each of the layout's names. Missing cells are null."""
+def read_cells(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fault]]:
+    """A Float64 or String column for each of the layout's columns, and the faults of any of them.
+
+    Missing cells are null, and so are words among numbers.
+    """
     frame = _read_regular(text, layout)
-    if frame is None:
-        frame = _read_irregular(text, layout)
-    last = frame.item(-1, 0)
+    frame, faults = _read_irregular(text, layout) if frame is None else (frame, {})
+    first = frame.columns[0]
+    last = pl.Series(faults[first].cells)[-1] if first in faults else frame.item(-1, 0)
     if isinstance(last, str) and re.fullmatch(SUMMARY, last):
         raise InputError(f"its last row, {last!r}, is a summary and not a sample. Delete that row.")
     if layout.decimal_comma:
         text_cells = pl.col(pl.String)
         frame = frame.with_columns(text_cells.str.replace(r"^\s*(-?\d+),(\d+)\s*$", "$1.$2"))
-    return frame
+    return frame, faults
 
 
 def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
@@ -33,9 +37,9 @@ def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
             text.rstrip(b"\n") if text.endswith(b"\n\n") else text,
             has_header=False,
             skip_lines=layout.skip_lines,
-            separator=layout.separator,
+            separator=layout.form.separator,
             decimal_comma=layout.decimal_comma,
-            schema=dict(zip(layout.names, types, strict=True)),
+            schema=dict(zip(layout.form.columns, types, strict=True)),
         )
     except pl.exceptions.PolarsError:
         return None
@@ -43,7 +47,7 @@ def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
     return None if frame.to_series(-1).has_nulls() else frame
 
 
-def _read_irregular(text: bytes, layout: Layout) -> pl.DataFrame:
+def _read_irregular(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fault]]:
     """Tidy the lines and the cells first, keeping line numbers to name what cannot be read."""
     lines = _rows(text, layout)
     tidied = io.BytesIO()
@@ -52,28 +56,30 @@ def _read_irregular(text: bytes, layout: Layout) -> pl.DataFrame:
         frame = pl.read_csv(
             tidied.getvalue(),
             has_header=False,
-            separator=layout.separator,
-            schema=dict.fromkeys(layout.names, pl.String),
+            separator=layout.form.separator,
+            schema=dict.fromkeys(layout.form.columns, pl.String),
         )
     except pl.exceptions.PolarsError as error:
         raise InputError("its quotes do not enclose whole cells. Save it as CSV again.") from error
-    return pl.DataFrame(
-        _numbers(column, lines["number"], layout) if numeric else column
+    parsed = [
+        _numbers(column, lines["number"], layout) if numeric else (column, None)
         for column, numeric in zip(frame, layout.numeric, strict=True)
-    )
+    ]
+    faults = {column.name: fault for column, fault in parsed if fault}
+    return pl.DataFrame(column for column, _ in parsed), faults
 
 
 def _rows(text: bytes, layout: Layout) -> pl.DataFrame:
     """The `text` and `number` of each line of data, which must have a cell for each column."""
-    line, width = pl.col("text"), len(layout.names)
+    line, width = pl.col("text"), len(layout.form.columns)
     lines = pl.read_csv(
         text, has_header=False, separator="\0", quote_char=None, schema={"text": pl.String}
     ).with_row_index("number", offset=1)
     lines = lines.slice(layout.skip_lines).filter(line.str.contains(r'[^\s,;|"]'))
-    if layout.separator == " ":
+    if layout.form.separator == " ":
         lines = lines.with_columns(line.str.extract_all(r"\S+").list.join(" "))
     unquoted = line.str.replace_all(r'"[^"]*"', "")
-    cells = unquoted.str.count_matches(layout.separator, literal=True) + 1
+    cells = unquoted.str.count_matches(layout.form.separator, literal=True) + 1
     lines = lines.with_columns(cells=cells)
     ragged = pl.col("cells") != width
     for row in lines.filter(ragged & ~line.str.contains(COMMENT)).head(1).iter_rows(named=True):
@@ -84,19 +90,23 @@ def _rows(text: bytes, layout: Layout) -> pl.DataFrame:
     return lines.filter(~ragged)
 
 
-def _numbers(column: pl.Series, line_numbers: pl.Series, layout: Layout) -> pl.Series:
+def _numbers(
+    column: pl.Series, line_numbers: pl.Series, layout: Layout
+) -> tuple[pl.Series, Fault | None]:
     plain = column.str.replace(",", ".", literal=True) if layout.decimal_comma else column
     numbers = plain.cast(pl.Float64, strict=False)
     if numbers.null_count() == column.null_count():
-        return numbers
+        return numbers, None
     plain = plain.str.strip_chars().str.replace_all("\u2212", "-", literal=True)
     numbers = plain.cast(pl.Float64, strict=False)
     failed = numbers.is_null().arg_true()
     for row in failed.filter(~plain.gather(failed).str.to_lowercase().is_in(MISSING)).head(1):
         if not column.str.contains(r"^\W*\d").any():  # Rare remarks, with none in the first lines.
-            return column
-        raise InputError(
+            return column, None
+        return numbers, Fault(
+            column,
             f"line {line_numbers[row]}, column {column.name!r}: {column[row]!r} is not a plain "
-            "number. Write it without units or thousands separators, or leave the cell empty."
+            "number. Write it without units or thousands separators, leave the cell empty, "
+            "or leave the column out with --exclude.",
         )
-    return numbers
+    return numbers, None

@@ -10,6 +10,7 @@ from statistics import mode
 from typing import TypeVar
 
 from unmix.errors import InputError
+from unmix.files.form import Form
 from unmix.files.recording import distinct
 from unmix.files.tables.roles import is_label_name
 
@@ -34,13 +35,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
+    form: Form
     decimal_comma: bool
     skip_lines: int
-    names: tuple[str, ...]
     numeric: tuple[bool, ...]
-    has_header: bool
-    unnamed: frozenset[str]  # The names that we made up.
     notes: tuple[str, ...]
 
 
@@ -66,17 +64,24 @@ def find_layout(text: bytes) -> Layout:
         )
     start, notes = data[0], []
     above = {n: row for n, row in rows.items() if n < start}
-    header = _header(above, columns)
+    headings = _headings(above, columns)
     if len(above) > 1:
         notes.append(f"The data start on line {start + 1}: skipped titles or units above it.")
-    if header is None and len(data) > 1 and _numbers_the_columns(rows[start], rows[data[1]]):
+    if not headings and len(data) > 1 and _numbers_the_columns(rows[start], rows[data[1]]):
         notes.append(f"Took the whole numbers of line {start + 1} as the columns' names.")
-        header, start = rows[start], data[1]
-    if header is None and _is_comment(lines.get(start - 1, "")):  # As numpy.savetxt writes it.
+        headings, start = {start: rows[start]}, data[1]
+    if not headings and _is_comment(lines.get(start - 1, "")):  # As numpy.savetxt writes it.
         commented = _split(re.sub(COMMENT, "", lines[start - 1]), separator)
-        header = commented if len(commented) == width and not _is_data(commented, numeric) else None
+        if len(commented) == width and not _is_data(commented, numeric):
+            headings = {start - 1: commented}
 
-    given = [_tidy(name) for name in header or [""] * width]
+    tidied = tuple(tuple(map(_tidy, row)) for row in headings.values())
+    given = tidied[0] if tidied else [""] * width
+    comments = tuple(
+        line.rstrip("\t,; ") if _is_comment(line) else "# " + " ".join(filter(None, rows[n]))
+        for n, line in lines.items()
+        if n < start and n not in headings
+    )
     names = distinct(name or f"column-{i}" for i, name in enumerate(given))
     numeric = [
         holds and not is_label_name(name) for holds, name in zip(numeric, given, strict=True)
@@ -86,13 +91,10 @@ def find_layout(text: bytes) -> Layout:
             _refuse_grouped_digits(name, column)
     numbers = "".join(cell for column in columns for cell in column if NUMBER.fullmatch(cell))
     return Layout(
-        separator=separator,
+        form=Form(columns=names, headings=tidied, comments=comments, separator=separator),
         decimal_comma="," in numbers or (separator == ";" and "." not in numbers),
         skip_lines=start,
-        names=names,
         numeric=tuple(numeric),
-        has_header=header is not None,
-        unnamed=frozenset(name for name, own in zip(names, given, strict=True) if not own),
         notes=tuple(notes),
     )
 
@@ -154,19 +156,19 @@ def _is_data(row: Row, numeric: Sequence[bool]) -> bool:
     return 2 * numbers > len(filled) and 2 * len(row) > len(numeric)
 
 
-def _header(above: dict[int, Row], columns: Sequence[Row]) -> Row | None:
-    """Choose among the lines above the data, which may also be titles and units."""
+def _headings(above: dict[int, Row], columns: Sequence[Row]) -> dict[int, Row]:
+    """The row of names and any row of units, from lines above the data that may also be titles."""
     if not above:
-        return None
+        return {}
     width = len(columns)
-    fitting = []
-    for row in above.values():
+    fitting = {}
+    for number, row in above.items():
         if len(row) == width - 1 and not any(columns[-1]):  # Rows end with a separator.
             row = [*row, ""]
         elif len(row) == width - 1 and not _holds_numbers(columns[0]):  # R leaves row names out.
             row = ["", *row]
         if len(row) >= width and not any(row[width:]):
-            fitting.append(row[:width])
+            fitting[number] = row[:width]
     if not fitting:
         number, row = max(above.items())
         raise InputError(
@@ -174,8 +176,12 @@ def _header(above: dict[int, Row], columns: Sequence[Row]) -> Row | None:
             "Give it a name for each column, or start it with # if it is not the header."
         )
     # Names differ from each other, while units repeat and titles have numbers or empty cells.
-    best = max(fitting[-2:], key=lambda row: len({c for c in row if c and not NUMBER.fullmatch(c)}))
-    return best if any(best[1:]) or width == 1 else None
+    words = {
+        n: {c for c in fitting[n] if c and not NUMBER.fullmatch(c)} for n in list(fitting)[-2:]
+    }
+    best = max(words, key=lambda n: len(words[n]))
+    is_header = any(fitting[best][1:]) or width == 1
+    return {n: fitting[n] for n in words if n >= best and is_header}
 
 
 def _numbers_the_columns(first: Row, second: Row) -> bool:
@@ -189,7 +195,7 @@ def _numbers_the_columns(first: Row, second: Row) -> bool:
 
 def _tidy(name: str) -> str:
     name = "".join(c if c.isprintable() else " " for c in name).strip()
-    name = re.sub(r"^'(.*)'$", r"\1", name)
+    name = re.sub(r"^'(.*)'$|^'([=+\-@].*)", r"\1\2", name)  # Quoted, or made inert.
     return re.sub(r"^\^.*\$$", r"'\g<0>'", name)  # Polars would take ^...$ for a pattern.
 
 

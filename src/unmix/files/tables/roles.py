@@ -1,54 +1,109 @@
-"""Which columns of a table are not channels: clocks, counters and labels."""
+"""Which columns of a table are not channels: clocks, counters, labels and auxiliary sensors."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from unmix.files.recording import Label
 
-UNIT = r"([ _]?([(\[].*[)\]]|[mun]?s|sec|seconds|utc|channel|id|no|number))?"
-TIME_NAME = rf"(elapsed|unix)?[ _]?(time[ _]?stamp|times?|date[ _]?time|date){UNIT}"
+UNIT = r"([ _]?([(\[].*[)\]]|[mµun]?s|m?secs?|(milli|micro)?seconds|utc|channel|id|no|number))?"
+TIME_NAME = rf"(elapsed|unix)?[ _]?(time[ _]?stamps?|times?|date[ _]?time|date){UNIT}"
 LABEL_NAME = (
-    rf"(sample[ _]?)?(index|counter|id|number){UNIT}|unnamed: \d+"
-    rf"|(class|label|marker|trigger|event|trial|epoch|subject){UNIT}"
+    rf"(sample[ _]?)?(index|counter|id|number){UNIT}|unnamed: \d+|__index_level_\d+__"
+    rf"|(class|label|marker|trigger|stim|stimulus|event|trial|epoch|subject|condition)s?{UNIT}"
 )
 # These may also name a measurement (T for temperature), so the column must rise as well.
 CLOCK_NAME = rf"(t|s|ms|sec|seconds|n|sample|frame|row){UNIT}"
+# These may be the very sensors to separate, so they must be slow or lie beside biosignals as well.
+AUXILIARY_NAME = (
+    r"(.*[\W_])?(acc(el\w*|[xyz])?|gyro\w*|analog(ue)?|digital|aux\w*|battery|status"
+    r"|not[ _]used|unused|reserved|other)([\W\d_].*)?"
+)
+BIOSIGNAL_NAME = r"(.*[\W_])?(eeg|exg|ecg|emg|meg)([\W\d_].*)?"
 
 ROWS_EXAMINED = 10_000  # A signal betrays itself long before this.
 FEWEST_ROWS = 5  # In fewer, a signal may rise evenly by chance.
-JITTER = (
-    0.5  # A clock's steps, rounded or late, stay this near their median; a sorted column's don't.
-)
+JITTER = 0.5  # A clock's steps, rounded or late, stay this near their median; sorted values' don't.
 REGULAR_SHARE = 0.9  # The other steps are gaps in the recording, or a counter starting over.
+HELD_SHARE = 0.7  # A sensor read at a quarter of the rate repeats itself in 75% of the rows.
+MOST_CODES = 16  # Classes and markers are a few whole numbers,
+FEWEST_LEVELS = 100  # while any mixture of signals takes many values.
 
 
 def is_label_name(name: str) -> bool:
     """Whether the name alone shows that a column is not a channel."""
-    return bool(re.fullmatch(f"{TIME_NAME}|{LABEL_NAME}", name, re.IGNORECASE))
+    return _is_named(name, f"{TIME_NAME}|{LABEL_NAME}")
 
 
-def as_label(column: pl.Series) -> Label | None:
-    """The column as a label, or None if it is a channel."""
-    if column.dtype == pl.String:
-        is_time = re.fullmatch(TIME_NAME, column.name, re.IGNORECASE)
-        return Label(column, "clock" if is_time else "label")
-    present = column.drop_nulls().drop_nans()
+def find_labels(columns: Sequence[pl.Series]) -> dict[str, Label]:
+    """The columns that are not channels, in the table's order."""
+    roles = {column.name: _role_alone(column) for column in columns}
+    roles |= _roles_in_company([column for column in columns if not roles[column.name]])
+    return {
+        column.name: Label(_whole_if_possible(column), role)
+        for column in columns
+        if (role := roles[column.name])
+    }
+
+
+def are_row_names(column: pl.Series) -> bool:
+    """Whether each row has a name of its own, which is not a number, a date or a time of day."""
+    if column.dtype != pl.String or column.n_unique() < len(column):
+        return False
+    return not column.str.contains(r"^[\W\d]*$|\d:\d\d|\d[-/. ]\w+[-/., ]+\d\d").all()
+
+
+def _is_named(name: str, pattern: str) -> bool:
+    return bool(re.fullmatch(pattern, name, re.IGNORECASE))
+
+
+def _role_alone(column: pl.Series) -> str | None:
+    if not column.count():
+        return "empty"
+    if column.dtype.is_temporal() or _is_named(column.name, TIME_NAME):
+        return "clock"
+    if not column.dtype.is_numeric() or _is_named(column.name, LABEL_NAME):
+        return "label"
+    present = column.cast(pl.Float64).drop_nulls().drop_nans()
     if len(present) < FEWEST_ROWS or not present.head(ROWS_EXAMINED).is_finite().all():
         return None
     steps = np.diff(present.head(ROWS_EXAMINED).to_numpy())
     if np.mean(steps == 1) >= REGULAR_SHARE:
-        return Label(_whole_if_possible(column), "counter")
+        return "counter"
     if (steps < 0).any() or not steps.any():
         return None
     step = np.median(steps)
     even = step > 0 and np.mean(np.abs(steps - step) <= JITTER * step) >= REGULAR_SHARE
-    if (even or re.fullmatch(CLOCK_NAME, column.name, re.IGNORECASE)) and present.is_sorted():
-        return Label(_whole_if_possible(column), "clock")
-    return None
+    return "clock" if (even or _is_named(column.name, CLOCK_NAME)) and present.is_sorted() else None
+
+
+def _roles_in_company(columns: Sequence[pl.Series]) -> dict[str, str]:
+    """The columns that would be channels in another table, but not beside these."""
+    beside_biosignals = sum(_is_named(column.name, BIOSIGNAL_NAME) for column in columns) > 1
+    roles = {}
+    for column in columns:
+        if _is_named(column.name, AUXILIARY_NAME) and not _is_named(column.name, BIOSIGNAL_NAME):
+            if beside_biosignals or _is_held(column):
+                roles[column.name] = "auxiliary"
+        elif _holds_codes(column):
+            roles[column.name] = "codes"
+    others = (column.head(ROWS_EXAMINED) for column in columns if column.name not in roles)
+    return roles if roles and sum(c.n_unique() > FEWEST_LEVELS for c in others) > 1 else {}
+
+
+def _is_held(column: pl.Series) -> bool:
+    return (column == column.shift()).sum() >= HELD_SHARE * column.count()
+
+
+def _holds_codes(column: pl.Series) -> bool:
+    if column.head(4 * MOST_CODES).n_unique() > MOST_CODES:  # Spares a signal the full count.
+        return False
+    codes = column.cast(pl.Float64).drop_nulls().drop_nans().unique()
+    return 1 < len(codes) <= MOST_CODES and ((codes >= 0) & (codes == codes.round())).all()
 
 
 def _whole_if_possible(column: pl.Series) -> pl.Series:
-    whole = column.cast(pl.Int64, strict=False)
-    return whole if whole.eq_missing(column).all() else column
+    whole = column.cast(pl.Int64, strict=False) if column.dtype.is_float() else column
+    return whole if whole is column or whole.eq_missing(column).all() else column

@@ -1,0 +1,90 @@
+"""Files of text, plain or compressed."""
+
+import csv
+import io
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+
+import charset_normalizer
+import polars as pl
+
+from unmix.errors import InputError
+from unmix.files.choice import choose
+from unmix.files.form import Form
+from unmix.files.spreadsheets import FORMULA, PLAIN_NUMBER, inert
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What spreadsheets and instruments save.
+ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+CODECS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": ZSTD}
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def load(path: Path, member: str | None) -> tuple[bytes, tuple[str, ...]]:
+    """The file's text in UTF-8, with every line ending in a line feed; and any notes."""
+    raw, suffix = path.read_bytes(), path.suffix.lower()
+    notes: tuple[str, ...] = ()
+    if suffix == ".zip":
+        raw, notes = _unzip(raw, member)
+    elif suffix in CODECS:
+        codec = import_module(CODECS[suffix])
+        faults = (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError)
+        try:
+            raw = codec.decompress(raw)
+        except (*faults, getattr(codec, "ZstdError", OSError)) as error:
+            raise InputError(f"it is damaged or cut short ({error}). Copy it again.") from error
+    if raw.isascii() and b"\r" not in raw:  # Nothing to change, and copies would double the time.
+        return raw, notes
+    text = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if text is None:
+        raise InputError("it is not a table of text. Save it as CSV in UTF-8.")
+    lines = io.IncrementalNewlineDecoder(None, translate=True).decode(str(text), True)
+    return lines.encode(), notes
+
+
+def _unzip(raw: bytes, member: str | None) -> tuple[bytes, tuple[str, ...]]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+            sizes = {
+                entry.filename: entry.file_size
+                for entry in archive.infolist()
+                if entry.file_size and not PurePosixPath(entry.filename).name.startswith(".")
+            }
+            member, notes = choose(sizes, member, "file")
+            return archive.read(member), notes
+    except (zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
+        raise InputError(f"it is damaged, locked or cut short ({error}). Unzip it.") from error
+
+
+def save(path: Path, form: Form, headings: Sequence[Sequence[str]], frame: pl.DataFrame) -> None:
+    """Write UTF-8 with decimal points, and every digit that a value needs to come back the same."""
+    codec = CODECS.get(path.suffix.lower())
+    suffix = (Path(path.stem) if codec else path).suffix.lower()
+    separator = SEPARATORS.get(suffix, "," if form.separator == "," else "\t")
+    head = io.StringIO()
+    head.writelines(separator.join(map(inert, c.split(separator))) + "\n" for c in form.comments)
+    csv.writer(head, delimiter=separator, lineterminator="\n").writerows(
+        map(inert, row) for row in headings
+    )
+    rows = pl.DataFrame(map(_as_cells, frame))
+    with import_module(codec).open(path, "wb") if codec else path.open("wb") as file:
+        file.write(head.getvalue().encode())
+        if codec:  # Polars would go round the compressor, to its file descriptor.
+            file.write(rows.write_csv(separator=separator, include_header=False).encode())
+        else:
+            file.flush()
+            rows.write_csv(file, separator=separator, include_header=False)
+
+
+def _as_cells(column: pl.Series) -> pl.Series:
+    if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime, pl.Time, pl.Boolean):
+        return column
+    if column.dtype != pl.String:
+        cells = [None if value is None else str(value) for value in column.to_list()]
+        column = pl.Series(column.name, cells, pl.String)
+    risky = column.str.contains(FORMULA) & ~column.str.contains(PLAIN_NUMBER)
+    return ("'" + column).zip_with(risky, column).alias(column.name) if risky.any() else column
