@@ -64,7 +64,12 @@ def test_a_users_contrast_gives_the_built_in_answer(algorithm, averaged):
 
 @pytest.mark.parametrize(
     ("contrast", "cause"),
-    [(np.tanh, "two arrays"), (lambda y: (y * np.nan, y), "not finite"), ("tan", "no contrast")],
+    [
+        (np.tanh, "two arrays"),
+        (lambda y: (y * np.nan, y), "not finite"),
+        ("tan", "no contrast"),
+        (lambda y: (y, y**0), "linear"),
+    ],
 )
 def test_a_bad_contrast_is_named(contrast, cause):
     with pytest.raises(unmix.InputError, match=cause):
@@ -81,6 +86,27 @@ def test_it_leaves_an_exact_saddle(algorithm, draw, n_samples):
     for start in (None, np.eye(2)):
         result = fit(X, algorithm=algorithm, start=start)
         assert matched_correlation(result.transform(X), S).min() > 0.99
+
+
+@algorithms
+def test_a_subsample_cannot_leave_it_on_a_faint_ridge(algorithm):
+    for seed in range(25, 40):
+        S = np.random.default_rng(seed).logistic(size=(100_000, 2))
+        X = S @ [[1, 0.6], [0.6, 1]]
+        assert matched_correlation(fit(X, algorithm=algorithm).transform(X), S).min() > 0.99
+
+
+def test_it_converges_in_the_sharp_valley_of_cauchy_sources():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        assert fit(rng.standard_cauchy((100_000, 2)) @ rng.normal(size=(2, 2))).n_iter < 100
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1e6])
+def test_the_scale_of_a_users_contrast_does_not_matter(scale):
+    X, _, S = mixture()
+    result = fit(X, contrast=lambda y: (scale * np.tanh(y), scale * (1 - np.tanh(y) ** 2)))
+    assert matched_correlation(result.transform(X), S).min() > 0.995
 
 
 def test_an_earlier_answer_as_the_start_is_kept():

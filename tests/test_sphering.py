@@ -63,6 +63,11 @@ STORAGE = {
     "counts in volts": lambda X: np.round(X * 40) * 0.0223e-6 + 0.06,
     "counts in volts, float32": lambda X: (np.round(X * 40) * 0.0223e-6).astype(np.float32),
     "counts with gains": lambda X: np.round(X * 40) * np.geomspace(1e-13, 1e-5, X.shape[1]),
+    "loud 24-bit sound": lambda X: (np.round(X / abs(X).max() * 2**23) / 2**23).astype(np.float32),
+    "printed counts with a gain": lambda X: np.round(np.round(X * 100) * 0.195, 2),
+    "five digits, float32": lambda X: printed("%.5g")(X).astype(np.float32),
+    "seven digits with an offset": lambda X: printed("%.7g")(X + 1000),
+    "six decimals": printed("%.6f"),
     "three decimals": printed("%.3f"),
     "four digits": printed("%.4g"),
     "six digits": printed("%.6g"),
@@ -81,6 +86,21 @@ def test_rank_follows_the_precision_of_storage(storage, rank):
 def test_a_rounded_average_reference_costs_one_direction(dtype):
     X = (mixture(k=64)[0] * 100 + 20_000).astype(dtype)
     assert len(unmix.whiten(X - X.mean(axis=1, keepdims=True).astype(dtype)).matrix) == 63
+
+
+def test_a_large_common_mode_leaves_no_direction_behind():
+    X = mixture(k=32)[0]
+    X = (X + 200 * np.random.default_rng(0).standard_normal((len(X), 1))).astype(np.float32)
+    assert len(unmix.whiten(X - X.mean(axis=1, keepdims=True)).matrix) == 31
+
+
+def test_a_source_of_one_count_among_small_counts_is_real():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(20, 20_000)
+    assert (
+        len(unmix.whiten(np.column_stack([counts, counts + rng.integers(0, 2, 20_000)])).matrix)
+        == 2
+    )
 
 
 def test_faint_directions_of_true_float64_are_real():

@@ -98,8 +98,10 @@ def as_cutoff(highpass: float | None, rate: float | None, ordered: bool) -> floa
 
 
 def as_names(channels: Iterable[object] | None, n_channels: int) -> tuple[str, ...] | None:
-    names = None if channels is None else tuple(map(str, channels))
-    if names is not None and (isinstance(channels, str) or len(names) != n_channels):
+    if channels is None:
+        return None
+    names = tuple(map(str, channels)) if isinstance(channels, Iterable) else ()
+    if isinstance(channels, str) or len(names) != n_channels:
         raise InputError(f"channels must be a list of {n_channels} names, one for each column.")
     return names
 

@@ -8,57 +8,65 @@ import numpy as np
 
 from unmix.blocks import Blocks, Floats, to_host
 
-# Among this many samples two are a single step apart, unless a deviation spans 100,000 steps.
+# Among this many samples, many are a step or two apart unless a deviation spans 100,000 steps.
 PROBE_SAMPLES = 1024
-# A channel with fewer levels than this is discrete by nature, not a rounded signal.
-MIN_LEVELS = 16
-# Samples may have been rounded a few times, and floating-point arithmetic rounds at every step.
-GRID_ROUNDINGS, FLOAT_ROUNDINGS = 3, 30
+# This many values, or gaps between them, do not all fall on a grid by chance.
+WITNESSES = 16
+# Finer grids are known by their step: 24-bit sound, whole numbers and fixed decimals.
+FINE_STEPS = (2.0**-23, *(10.0**-decimals for decimals in range(8)))
+# Significant digits with which text files are written, where that is coarser than float64.
+PRINTED_DIGITS = range(3, 10)
+# A channel whose deviation is fewer steps than this is discrete by nature, not a rounded signal.
+MIN_STEPS = 2.5
+# Samples may have been rounded more than once. On a coarse grid, real sources are near the size
+# of one rounding, so the allowance grows with the deviation, between these bounds.
+GRID_ROUNDINGS, STEPS_PER_ROUNDING = (1.4, 4), 20
+# Floating-point arithmetic rounds at every operation.
+FLOAT_ROUNDINGS = 30
 # Rescaled float32 cannot be recognised, so it is assumed, but not for offsets beyond this many
 # deviations: there its steps show as a grid, and true float64 must keep its precision.
 MAX_ASSUMED_OFFSET = 100
-# Significant digits with which text files are commonly written, and float32 is not coarser.
-PRINTED_DIGITS = (3, 4, 5, 6)
+SINGLE = float(np.finfo(np.float32).eps)
 
 
 def rounding_noise(samples: Blocks, deviation: Floats) -> Floats:
     """A bound on the standard deviation of each channel's rounding error."""
     probe = samples.subsample(PROBE_SAMPLES)
     values = np.sort(to_host(probe.read(0, probe.n_samples)), axis=1)
-    some = values[:, :: -(-values.shape[1] // (2 * MIN_LEVELS))]
+    some = values[:, :: -(-values.shape[1] // WITNESSES)]
+
+    with np.errstate(all="ignore"):
+        single = (some.astype(np.float32) == some).all(axis=1) & (some % 1).any(axis=1)
+        step = np.maximum(_grid_step(np.diff(values, axis=1)), _known_step(some, single))
+        span = np.where(step > 0, deviation / step, 0)
+    roundings = np.clip(span / STEPS_PER_ROUNDING, *GRID_ROUNDINGS) * (span >= MIN_STEPS)
 
     size = np.hypot(values[:, values.shape[1] // 2], deviation)
-    with np.errstate(over="ignore"):
-        single = (some.astype(np.float32) == some).all(axis=1) & (some % 1).any(axis=1)
     size = np.where(single, size, np.minimum(size, MAX_ASSUMED_OFFSET * deviation))
-    floating = FLOAT_ROUNDINGS * (float(np.finfo(np.float32).eps) * size) ** 2
-
-    gaps = np.diff(values, axis=1)
-    many_levels = np.count_nonzero(gaps, axis=1) >= MIN_LEVELS
-    steps = np.maximum(_grid_step(gaps) ** 2, _floating_step(some) ** 2)
-    variance: Floats = np.maximum(floating, GRID_ROUNDINGS * steps * many_levels) / 12
-    return np.sqrt(variance)
+    squares: Floats = np.maximum(FLOAT_ROUNDINGS * (SINGLE * size) ** 2, roundings * step**2)
+    return np.sqrt(squares / 12)
 
 
 def _grid_step(gaps: Floats) -> Floats:
-    """The step of which all gaps between a channel's values are multiples, or zero."""
-    step = np.min(gaps, axis=1, where=gaps > 0, initial=np.finfo(float).max)
+    """The step of which the short gaps between a channel's values are all multiples, or zero."""
+    least = np.min(gaps, axis=1, where=gaps > 0, initial=np.inf, keepdims=True)
+    one_step = (gaps > 0) & (gaps < 1.5 * least)
+    step = np.sum(gaps, axis=1, where=one_step) / one_step.sum(axis=1)
     multiples = gaps / step[:, None]
-    short = (multiples > 0) & (multiples < 20.5)  # the step's own error adds up in longer gaps
-    on_grid = np.max(np.abs(multiples - np.round(multiples)), axis=1, where=short, initial=0) < 0.1
-    return np.where(on_grid & (short.sum(axis=1) >= MIN_LEVELS), step, 0)
+    short = (gaps > 0) & (multiples < 4.5)  # the step's own error adds up in longer gaps
+    on_grid = np.all(np.abs(multiples - np.round(multiples)) < 0.2, axis=1, where=short)
+    return np.where(on_grid & (short.sum(axis=1) >= WITNESSES), step, 0)
 
 
-def _floating_step(values: Floats) -> Floats:
-    """The typical step of values printed to a few digits or kept as float16, or zero."""
-    decades = 10 ** np.floor(np.log10(np.maximum(np.abs(values), np.finfo(float).tiny * 1e9)))
-    with np.errstate(over="ignore", invalid="ignore"):
-        half = values.astype(np.float16)
-        candidates = [np.where(half == values, np.abs(np.spacing(half)), 0).astype(float)]
-    for digits in PRINTED_DIGITS:
-        steps = decades / 10 ** (digits - 1)
-        candidates.append(
-            np.where(np.abs(values / steps - np.round(values / steps)) < 1e-3, steps, 0)
-        )
-    steps = np.array(candidates)
-    return np.asarray(np.max(np.sqrt(np.mean(steps**2, axis=2)) * steps.all(axis=2), axis=0))
+def _known_step(values: Floats, single: Floats) -> Floats:
+    """The typical step of the coarsest common format that holds each channel's values, or zero."""
+    decades = 10 ** np.floor(np.log10(np.abs(values) + 1e-290))
+    steps = np.array(
+        [np.full_like(values, step) for step in FINE_STEPS]
+        + [decades / 10 ** (digits - 1) for digits in PRINTED_DIGITS]
+        + [np.abs(np.spacing(values.astype(np.float16)))]
+    )
+    counts = values / steps
+    slack = np.minimum(np.abs(counts) * np.where(single, SINGLE, 1e-12)[:, None], 0.1)
+    fits = np.all(np.abs(counts - np.round(counts)) <= slack, axis=2)
+    return np.asarray(np.max(np.sqrt(np.mean(steps**2, axis=2)), axis=0, where=fits, initial=0))

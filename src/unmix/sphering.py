@@ -22,6 +22,8 @@ from unmix.precision import rounding_noise
 NUMERICAL_FLOOR = 2e-14
 # Rounding never makes up this much of a channel's variance, if the channel counts as rounded.
 COARSEST_ROUNDING = 0.05
+# Channels whose sum varies less than this are average-referenced.
+REFERENCE_RESIDUE = 1e-8
 # Deviations further apart than this are taken for different units, such as volts and teslas.
 UNIT_RATIO = 1e3
 
@@ -128,7 +130,9 @@ def sphere(samples: Blocks, stored: Blocks | None = None) -> Whitening:
         noise = directions * (scale * rounding_noise(stored or samples, deviation))[:, None]
         # Channels round independently, except for a rounded reference taken from them all.
         floor = np.sum(noise**2, axis=0) + noise.sum(axis=0) ** 2
-        real &= variances > np.minimum(floor, COARSEST_ROUNDING)
+        # What that reference was rounded to is often gone with it, but the sum gives it away.
+        summed = (deviation @ directions) ** 2 > 0.99 * np.sum(deviation**2)
+        real &= variances > np.clip(floor, summed * REFERENCE_RESIDUE, COARSEST_ROUNDING)
 
     variances, directions = variances[real][::-1], directions[:, real][:, ::-1]
     spread = np.sqrt(variances)

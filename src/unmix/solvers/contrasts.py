@@ -7,11 +7,16 @@ and returns g of each, and the sum of g' over the samples.
 from collections.abc import Callable
 from typing import TypeAlias
 
+import numpy as np
+
 from unmix.blocks import Array, namespace
 from unmix.errors import InputError
 from unmix.inputs import check_choice
 
 Contrast: TypeAlias = Callable[[Array], tuple[Array, Array]]
+
+# The range, over the built-in contrasts, of the deviation of g's nonlinear part on a Gaussian.
+STRENGTHS = (0.15, 2.5)
 
 
 def logcosh(y: Array) -> tuple[Array, Array]:
@@ -81,4 +86,21 @@ def _from_function(function: Contrast) -> Contrast:
         slope = xp.sum(slope, axis=-1) if slope.ndim == 2 else slope * y.shape[-1]
         return xp.reshape(g, y.shape), xp.reshape(slope, y.shape[:-1])
 
-    return contrast
+    # Tolerances and floors are absolute, so the function is brought to the usual strength.
+    y = np.linspace(-4, 4, 81)
+    weight = np.exp(-y * y / 4)
+    g = contrast(y)[0] * weight
+    if not np.isfinite(g).all():
+        raise InputError("The contrast is not finite between -4 and 4. Choose another.")
+    line = np.column_stack([weight, y * weight])
+    bend = np.linalg.norm(g - line @ np.linalg.lstsq(line, g)[0])
+    if bend <= 1e-9 * np.linalg.norm(g):
+        raise InputError("The contrast's g is linear, so it cannot tell one rotation from another.")
+    strength = bend / np.linalg.norm(weight)
+    gain = float(np.clip(strength, *STRENGTHS) / strength)
+
+    def levelled(y: Array) -> tuple[Array, Array]:
+        g, slope = contrast(y)
+        return g * gain, slope * gain
+
+    return contrast if gain == 1 else levelled

@@ -10,7 +10,7 @@ memory of earlier steps learns what it misses.
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -21,38 +21,51 @@ MEMORY = 10
 # No output turns further than this in one step, in radians. A contrast has a period of π/2 in
 # each pair, so the slopes at the two ends of such a step describe what lies between.
 MAX_TURN = 0.4
-# A step must gain this share of what its first slope promised (Armijo's condition).
-SUFFICIENT_GAIN = 0.05
+# A step must gain this share of what its first slope promised (Armijo's condition). Much less
+# would let steps hop to and fro across the V-shaped valleys of very heavy tails.
+SUFFICIENT_GAIN = 0.2
 # Smaller changes of the loss drown in float32 rounding.
 LOSS_RESOLUTION = 1e-5
 MAX_BACKTRACKS = 8
 
 
+Found = TypeVar("Found")
+
+
 @dataclass(frozen=True)
-class Point:
+class Point(Generic[Found]):
     """A matrix and what one pass found there. Not every objective can compute its loss."""
 
     matrix: Floats
     gradient: Floats
+    found: Found
     loss: float | None = None
 
+    @property
+    def size(self) -> float:
+        """The largest entry of the gradient, which `tol` bounds."""
+        return float(np.abs(self.gradient).max())
 
-class Objective(Protocol):
+
+class Objective(Protocol[Found]):
     """A function to minimise, which may adapt itself to the outputs between steps."""
 
-    def move(self, point: Point, step: Floats) -> Point:
+    def move(self, point: Point[Found], step: Floats) -> Point[Found]:
         """Take the step, and make a pass."""
 
-    def adapt(self, point: Point) -> Point:
-        """Accept the point that `move` gave last, and restate it if the function changes."""
+    def adapt(self, point: Point[Found]) -> Point[Found]:
+        """Take note of an accepted point, and restate it if the function changes."""
 
     def precondition(self, gradient: Floats) -> Floats:
         """Divide by a positive definite approximation to the Hessian."""
 
 
 def descend(
-    objective: Objective, point: Point, done: Callable[[Point], bool], max_iter: int
-) -> tuple[Point, bool, int]:
+    objective: Objective[Found],
+    point: Point[Found],
+    done: Callable[[Point[Found]], bool],
+    max_iter: int,
+) -> tuple[Point[Found], bool, int]:
     """Go downhill until `done`. Return the last point, whether it is done, and the steps taken."""
     memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
     for n_iter in range(max_iter):
@@ -61,7 +74,7 @@ def descend(
         found = _line_search(objective, point, _direction(objective, point.gradient, memory))
         if found is None:
             if not memory:
-                return objective.adapt(objective.move(point, 0 * point.gradient)), False, n_iter
+                return point, False, n_iter
             memory.clear()
             continue
         step, reached = found
@@ -73,7 +86,7 @@ def descend(
 
 
 def _direction(
-    objective: Objective, gradient: Floats, memory: deque[tuple[Floats, Floats, float]]
+    objective: Objective[Found], gradient: Floats, memory: deque[tuple[Floats, Floats, float]]
 ) -> Floats:
     """The two-loop recursion of L-BFGS."""
     direction = -gradient
@@ -87,7 +100,9 @@ def _direction(
     return direction
 
 
-def _line_search(objective: Objective, point: Point, step: Floats) -> tuple[Floats, Point] | None:
+def _line_search(
+    objective: Objective[Found], point: Point[Found], step: Floats
+) -> tuple[Floats, Point[Found]] | None:
     """Shorten the step until it gains enough, or give up."""
     turn = row_lengths(step).max()
     if turn > MAX_TURN:

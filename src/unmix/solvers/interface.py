@@ -46,6 +46,8 @@ class Options:
         if algorithm is not None:
             check_choice(algorithm, "algorithm", ("symmetric", "deflation"))
         check_count(max_iter, "max_iter")
+        if not callable(progress or silent):
+            raise InputError("progress must be a function that takes a string.")
         if tol is not None:
             check_positive(tol, "tol")
         return cls(
@@ -69,7 +71,8 @@ class Options:
             )
         if not np.isfinite(self.start).all() or np.linalg.matrix_rank(self.start) < k:
             raise InputError("start must be finite, and its rows independent.")
-        return self.start / row_lengths(self.start)[:, None]
+        start: Floats = self.start / np.abs(self.start).max()
+        return start / row_lengths(start)[:, None]
 
 
 @dataclass(frozen=True)
