@@ -39,7 +39,7 @@ class _Stack:
         self.triangles = matrices[:, self.rows, self.columns]
         self.counts = np.where(self.rows == self.columns, 1.0, 2.0)
         self.places = triangle_places(k)
-        self.off_diagonal = np.zeros((k, k))
+        self.off_diagonal: Floats = np.zeros((k, k))
 
     def measure(self, matrix: Floats, in_full: bool) -> Curves:
         if in_full:

@@ -17,10 +17,10 @@ from unmix.errors import InputError
 from unmix.solvers.diagonaliser import diagonalise, triangle_places
 from unmix.solvers.interface import Options, Solution
 
-# Memory grows as k⁴ and each step as k⁵. Here a fit takes under a gigabyte, and about a minute.
+# Memory grows as k⁴ and each step as k⁵. Here a fit takes about a gigabyte, and a minute or so.
 MAX_COMPONENTS = 100
-# A block's products of pairs take about this many bytes.
-PAIR_BYTES = 1 << 20
+# A block's products of pairs take about this many bytes. More gained no speed.
+PAIR_BYTES = 2 << 20
 # Each segment of the pass holds its own sums, so there are only so many, this long at least.
 MAX_SEGMENTS, MIN_SEGMENT = 8, 4096
 

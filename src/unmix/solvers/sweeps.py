@@ -14,7 +14,7 @@ together, along the slopes of the same curves.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ from unmix.blocks import Floats
 from unmix.solvers.descent import Point, descend
 from unmix.solvers.interface import Solution
 
-Harmonics: TypeAlias = NDArray[np.complex128]
+Harmonics: TypeAlias = NDArray[np.inexact[Any]]
 
 DEFAULT_TOL = 1e-4
 # Flatter pairs can hardly be told apart. Their slopes are judged against this curvature instead of
@@ -52,12 +52,13 @@ class Curves:
     @cached_property
     def curvature(self) -> Floats:
         """The most that each curve can bend, as it does at the peak for independent sources."""
-        return np.maximum(16 * np.abs(self.first) + 64 * np.abs(self.second), MIN_CURVATURE)
+        bend: Floats = 16 * np.abs(self.first) + 64 * np.abs(self.second)
+        return np.maximum(bend, MIN_CURVATURE)
 
     def gain(self, angles: Floats) -> Floats:
         """What turning each pair by these angles adds to the criterion."""
         phase = np.exp(-4j * angles)
-        return np.real(self.first * (phase - 1) + self.second * (phase * phase - 1))
+        return np.asarray(self.first * (phase - 1) + self.second * (phase * phase - 1)).real
 
     def peaks(self) -> Floats:
         """The angle of each curve's highest peak, within 45° of zero.
@@ -87,17 +88,28 @@ Measure: TypeAlias = Callable[[Floats, bool], Curves]
 
 def climb(measure: Measure, matrix: Floats, tol: float, max_iter: int) -> Solution:
     """Turn the rows until no pair's slope, or gain from a sweep, is `tol` of its curvature."""
-    objective, n_iter = _Ascent(measure, tol), 0
+
+    def level(point: Point[Curves]) -> bool:
+        return not np.triu(np.abs(point.found.slope) > tol * point.found.curvature).any()
+
+    objective, n_iter = _Ascent(measure), 0
     while (turn := _sweep(measure(matrix, True), tol)) is not None and n_iter < max_iter:
         budget = min(SWEEP_INTERVAL, max_iter - n_iter - 1)
-        point, _, steps = descend(objective, objective.at(turn @ matrix), objective.level, budget)
+        point, _, steps = descend(objective, objective.start(turn @ matrix), level, budget)
         matrix, n_iter = point.matrix, n_iter + 1 + steps
     return Solution(matrix, turn is None, n_iter)
 
 
 def nearest_rotation(matrix: Floats) -> Floats:
+    """The orthogonal matrix nearest to this one."""
     left, _, right = np.linalg.svd(matrix)
     return np.asarray(left @ right)
+
+
+def cayley(step: Floats) -> Floats:
+    """The rotation that is about I + step, for an antisymmetric step."""
+    identity = np.eye(len(step))
+    return np.linalg.solve(identity - step / 2, identity + step / 2)
 
 
 def _sweep(curves: Curves, tol: float) -> Floats | None:
@@ -120,26 +132,24 @@ def _sweep(curves: Curves, tol: float) -> Floats | None:
 class _Ascent:
     """Minus the logarithm of the criterion, whose rounding error does not depend on its size."""
 
-    def __init__(self, measure: Measure, tol: float) -> None:
-        self.measure, self.tol, self.n_moves = measure, tol, 0
+    def __init__(self, measure: Measure) -> None:
+        self.measure, self.n_moves = measure, 0
 
-    def at(self, matrix: Floats, *, in_full: bool = False) -> Point:
-        self.curves = self.measure(matrix, in_full)
-        self.size = self.curves.value + MIN_CURVATURE
-        slope = self.curves.slope
-        return Point(matrix, (slope.T - slope) / (4 * self.size), -np.log(self.size))
+    def start(self, matrix: Floats) -> Point[Curves]:
+        return self.adapt(self._point(matrix, in_full=False))
 
-    def move(self, point: Point, step: Floats) -> Point:
+    def move(self, point: Point[Curves], step: Floats) -> Point[Curves]:
         self.n_moves += 1
-        identity = np.eye(len(step))
-        turn = np.linalg.solve(identity - step / 2, identity + step / 2)
-        return self.at(turn @ point.matrix, in_full=self.n_moves % REFRESH == 0)
+        return self._point(cayley(step) @ point.matrix, in_full=self.n_moves % REFRESH == 0)
 
-    def adapt(self, point: Point) -> Point:
+    def adapt(self, point: Point[Curves]) -> Point[Curves]:
+        self.curvature = point.found.curvature / (2 * (point.found.value + MIN_CURVATURE))
         return point
 
     def precondition(self, gradient: Floats) -> Floats:
-        return gradient * (2 * self.size) / self.curves.curvature
+        return gradient / self.curvature
 
-    def level(self, point: Point) -> bool:
-        return bool(np.abs(self.precondition(point.gradient)).max() <= self.tol)
+    def _point(self, matrix: Floats, *, in_full: bool) -> Point[Curves]:
+        curves = self.measure(matrix, in_full)
+        size = curves.value + MIN_CURVATURE  # never zero
+        return Point(matrix, (curves.slope.T - curves.slope) / (4 * size), curves, -np.log(size))
