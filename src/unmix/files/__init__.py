@@ -3,6 +3,15 @@
 from unmix.files.formats import read
 from unmix.files.joining import read_channels, read_sources
 from unmix.files.recording import Label, Recording
-from unmix.files.selection import match, select
+from unmix.files.selection import match, put_back, select
 
-__all__ = ["Label", "Recording", "match", "read", "read_channels", "read_sources", "select"]
+__all__ = [
+    "Label",
+    "Recording",
+    "match",
+    "put_back",
+    "read",
+    "read_channels",
+    "read_sources",
+    "select",
+]

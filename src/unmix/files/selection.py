@@ -50,6 +50,21 @@ def match(recording: Recording, channels: Sequence[str] | None, count: int) -> R
     return _take(recording, recording.names)
 
 
+def put_back(whole: Recording, part: Recording) -> Recording:
+    """`whole`, with new values in the channels that `select` or `match` took from it as `part`."""
+    if part.names == whole.names:
+        return replace(whole, data=part.data)
+    data = whole.data.astype(np.result_type(whole.data, part.data))
+    places = {name: i for i, name in enumerate(whole.names)}
+    labels = dict(whole.labels)
+    for name, values in zip(part.names, part.data.T, strict=True):
+        if name in places:
+            data[:, places[name]] = values
+        else:
+            labels[name] = replace(labels[name], values=values)
+    return replace(whole, data=data, labels=labels)
+
+
 def expand(recording: Recording, entries: Sequence[str]) -> tuple[str, ...]:
     """The names that `entries` stand for, each once."""
     found: list[str] = []
