@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unmix import metrics as metrics
+    from unmix.artefacts import find_artefacts as find_artefacts
     from unmix.curve import kurtosis_curve as kurtosis_curve
     from unmix.errors import InputError as InputError
     from unmix.errors import SeparationWarning as SeparationWarning
@@ -28,6 +29,7 @@ _MODULE_OF = {
     "SeparationWarning": "errors",
     "Whitening": "sphering",
     "kurtosis_curve": "curve",
+    "find_artefacts": "artefacts",
     "load": "separation",
     "metrics": "metrics",
     "separate": "pipeline",

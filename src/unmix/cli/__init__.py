@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from unmix.cli.apply import apply
+from unmix.cli.clean import clean
 from unmix.cli.demo import demo
 from unmix.cli.mix import mix
 from unmix.cli.separate import separate
@@ -40,12 +41,12 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[demo, mix, separate, apply],
+    commands=[demo, mix, separate, apply, clean],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="unmix", message="unmix %(version)s")
 def main() -> None:
-    """Recover independent sources from their mixtures, in sound, tables and arrays.
+    """Recover independent sources from their mixtures, in EEG, sound, tables and arrays.
 
     To hear it work, run: unmix demo
     """

@@ -40,7 +40,6 @@ def apply(
     from unmix.files import results
     from unmix.files.outputs import Outputs
 
-    outputs = Outputs([model, *inputs], force)
     to_file = output.suffix[1:2].isalpha() and not output.is_dir()
     with display.progress() as step:
         step("Reading")
@@ -48,6 +47,7 @@ def apply(
         recording = files.read_channels(inputs, channel_axis, variable)
         recording = files.match(recording, result.channels, len(result.mean))
         recording = replace(recording, rate=recording.rate or result.rate)
+        outputs = Outputs([model, *inputs, *recording.companions], force)
         outputs.check([output] if to_file else results.earlier_sources(output, recording))
         display.decisions(recording)
 

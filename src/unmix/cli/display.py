@@ -1,9 +1,12 @@
 """What commands print: results on standard output, progress and notes on standard error."""
 
+import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Console
@@ -29,13 +32,25 @@ def note(text: str) -> None:
     click.echo(text, file=sys.stderr)
 
 
-def decisions(recording: Recording) -> None:
-    """Say what was decided while reading."""
+def decisions(recording: Recording, fits: bool = False) -> None:
+    """Say what was decided while reading, and what that means for a fit."""
     for text in recording.notes:
         note(text)
     if recording.labels:
         labels = [f"{name} ({label.role})" for name, label in recording.labels.items()]
         note(f"Not channels, so left out: {listing(labels)}.")
+    if fits and recording.valid is not None:
+        note(f"Marked bad, so left out of the fit: {(~recording.valid).sum():,} samples.")
+    if fits and recording.highpass:
+        note(
+            f"The fit uses a copy high-passed at {recording.highpass:g} Hz; outputs are unfiltered."
+        )
+
+
+def plain(result: Any, **more: Any) -> dict[str, Any]:
+    """A result's fields for JSON, which has no NaN or infinity."""
+    fields = (more | asdict(result)).items()
+    return {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in fields}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -1,8 +1,12 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 # The library checks paths, so that its messages are the same from Python.
 PATH = click.Path(path_type=Path, readable=False)
@@ -20,3 +24,38 @@ variable = click.option(
     metavar="NAME",
     help="The array in a .npz or .mat, the sheet in a workbook, or the file in a .zip.",
 )
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+
+_FIT = (
+    click.option(
+        "-n",
+        "--n-components",
+        type=click.IntRange(min=1),
+        metavar="K",
+        help="Number of sources.  [default: as many as the data hold]",
+    ),
+    click.option("--method", metavar="M", default="auto", show_default=True, help="ICA method."),
+    click.option(
+        "--channels",
+        metavar="LIST",
+        multiple=True,
+        help="Fit only these: names, patterns or positions from 0, as in 'Fz,EXG*,0-3'.",
+    ),
+    click.option("--exclude", metavar="LIST", multiple=True, help="Leave these out of the fit."),
+    channel_axis,
+    variable,
+    click.option("--rate", type=float, metavar="HZ", help="Sampling rate of a table or array."),
+    click.option(
+        "--highpass",
+        type=float,
+        metavar="HZ",
+        help="Fit on a high-passed copy; 0 for none.  [default: 1 for EEG files]",
+    ),
+)
+
+
+def fit(command: Command) -> Command:
+    """The options that say how to read an input and fit it."""
+    for option in reversed(_FIT):
+        command = option(command)
+    return command

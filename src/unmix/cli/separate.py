@@ -1,9 +1,7 @@
 """``unmix separate``"""
 
 import json
-import math
-import warnings
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,25 +27,9 @@ if TYPE_CHECKING:
     show_default=True,
     help="Folder for the results.",
 )
-@click.option(
-    "-n",
-    "--n-components",
-    type=click.IntRange(min=1),
-    metavar="K",
-    help="Number of sources.  [default: as many as the data hold]",
-)
-@click.option("--method", metavar="M", default="auto", show_default=True, help="ICA method.")
-@click.option(
-    "--channels",
-    metavar="LIST",
-    multiple=True,
-    help="Use only these: names, patterns or positions from 0, as in 'Fz,EXG*,0-3'.",
-)
-@click.option("--exclude", metavar="LIST", multiple=True, help="Leave these channels out.")
-@options.channel_axis
-@options.variable
-@click.option("--rate", type=float, metavar="HZ", help="Sampling rate of a table or array.")
-@click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
+@options.fit
+@click.option("--unordered", is_flag=True, help="The rows are not a time series.")
+@options.as_json
 @options.force
 def separate(
     inputs: tuple[Path, ...],
@@ -59,40 +41,33 @@ def separate(
     channel_axis: int | None,
     variable: str | None,
     rate: float | None,
+    highpass: float | None,
+    unordered: bool,
     as_json: bool,
     force: bool,
 ) -> None:
     """Find the independent sources in a recording.
 
-    INPUT is a sound file, a table or a .npy array; or several, such as one file for each
-    microphone. Writes model.npz, mixing.csv and the sources, in the input's own kind of file.
+    INPUT is an EEG file, a sound, a table or an array; or several files, such as one for each
+    microphone or picture. Writes model.npz, mixing.csv and the sources, in the input's own kind
+    of file.
     """
     from unmix import files
-    from unmix.cli import display
+    from unmix.cli import display, fitting
     from unmix.files import results
     from unmix.files.outputs import Outputs
 
-    outputs = Outputs(inputs, force)
     model, mixing = folder / "model.npz", folder / "mixing.csv"
     with display.progress() as step:
         step("Reading")
         recording = files.read_channels(inputs, channel_axis, variable)
         recording = files.select(recording, channels, exclude)
-        recording = _at_rate(recording, rate)
+        recording = fitting.timed(recording, rate, highpass, unordered)
+        outputs = Outputs([*inputs, *recording.companions], force)
         outputs.check([model, mixing, *results.earlier_sources(folder, recording)])
-        display.decisions(recording)
+        display.decisions(recording, fits=True)
 
-        # The warning repeats a finding, and findings are printed below.
-        with warnings.catch_warnings(action="ignore", category=unmix.SeparationWarning):
-            result = unmix.separate(
-                recording.data,
-                n_components,
-                method=method,
-                channels=recording.channels,
-                rate=recording.rate,
-                ordered=recording.ordered,
-                progress=step,
-            )
+        result = fitting.fit(recording, n_components, method, step)
 
         step("Writing")
         sources = results.as_sources(recording, result.transform(recording.data))
@@ -105,18 +80,6 @@ def separate(
     else:
         _show(result)
     display.written(paths)
-
-
-def _at_rate(recording: "Recording", rate: float | None) -> "Recording":
-    if rate is None:
-        return recording
-    if not 0 < rate < math.inf:
-        raise unmix.InputError(f"--rate is {rate:g}. Give the samples per second, above 0.")
-    if recording.rate not in (None, rate) and recording.kind not in ("tables", "arrays"):
-        raise unmix.InputError(
-            f"The input is sampled at {recording.rate:g} Hz, not {rate:g} Hz. Leave out --rate."
-        )
-    return replace(recording, rate=rate, ordered=recording.picture is None)
 
 
 def _show(result: "unmix.Separation") -> None:
@@ -138,21 +101,19 @@ def _show(result: "unmix.Separation") -> None:
 def _summary(
     result: "unmix.Separation", recording: "Recording", paths: list[Path]
 ) -> dict[str, Any]:
+    from unmix.cli import display
+
     return {
         "n_samples": result.n_samples,
         "channels": recording.names,
         "left_out": list(recording.labels),
         "rate": recording.rate,
+        "highpass": recording.highpass,
         "method": result.method,
         "converged": result.converged,
         "n_iter": result.n_iter,
         "n_components": len(result.components),
-        "components": [asdict(c, dict_factory=_finite) for c in result.components],
+        "components": [display.plain(component) for component in result.components],
         "findings": [asdict(finding) for finding in result.findings],
         "files": [str(path) for path in paths],
     }
-
-
-def _finite(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    """JSON has no NaN or infinity."""
-    return {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in fields}

@@ -23,19 +23,31 @@ class Format:
     sources: str  # The file of separated sources; {} stands for a source's number.
     writes: tuple[str, ...]
     only_reads: tuple[str, ...] = ()
+    extra: str | None = None  # The optional dependencies that its module imports.
 
     @property
     def module(self) -> ModuleType:
-        return import_module(f"unmix.files.{self.kind}")
+        try:
+            return import_module(f"unmix.files.{self.kind}")
+        except ImportError as error:
+            if self.extra is None:
+                raise
+            raise InputError(
+                f"This type of file needs the extra unmix[{self.extra}] ({error}). "
+                f'In the folder that unmix was installed from, run: pip install ".[{self.extra}]"'
+            ) from error
 
 
 LOSSLESS_SOUND = (".wav", ".flac", ".aiff")
 OTHER_SOUND = (".ogg", ".oga", ".opus", ".mp3", ".aif", ".aifc", ".au", ".caf", ".w64", ".rf64")
+OTHER_EEG = (".set", ".fdt", ".vhdr", ".vmrk", ".eeg")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab", ".asc")
 PACKED = (".gz", ".bz2", ".xz", ".zst")
 CONTAINERS = (".npz", ".mat", ".xlsx", ".xlsm", ".zip")  # These may hold several recordings.
 FORMATS = (
     Format("sound", "source-{}.wav", LOSSLESS_SOUND, OTHER_SOUND),
+    Format("edf", "sources.edf", (".edf", ".bdf"), extra="eeg"),
+    Format("eeg", "sources.fif", (".fif", ".fif.gz"), OTHER_EEG, extra="eeg"),
     Format("arrays", "sources.npy", (".npy", ".npz", ".mat")),
     Format(
         "tables",

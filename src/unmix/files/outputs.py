@@ -10,7 +10,7 @@ from pathlib import Path
 from unmix.atomic import replacing
 from unmix.errors import InputError
 
-Writer = Callable[[Path], object]
+Writer = Callable[[Path], object]  # It may return a list of notes for the user.
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,13 @@ class Outputs:
             if path.exists() and not self.force:
                 raise _taken(path)
 
-    def write(self, writers: Mapping[Path, Writer]) -> None:
+    def write(self, writers: Mapping[Path, Writer]) -> list[str]:
         """Call each writer on a temporary file, and put the files in place once all are whole.
 
         A file that already holds the same bytes needs no `force`, as nothing is lost.
+        Returns the writers' notes.
         """
+        notes: list[str] = []
         for path in writers:
             self._check_place(path)
         with ExitStack() as stack:
@@ -39,7 +41,7 @@ class Outputs:
                 try:
                     _make_folder(path.parent, stack)
                     temporary = stack.enter_context(replacing(path))
-                    write(temporary)
+                    said = write(temporary)
                 except OSError as error:
                     raise InputError(
                         f"Cannot write {path}: {error.strerror or error}. "
@@ -47,6 +49,8 @@ class Outputs:
                     ) from error
                 if path.exists() and not self.force and not filecmp.cmp(temporary, path, False):
                     raise _taken(path)
+                notes += said if isinstance(said, list) else []
+        return notes
 
     def is_input(self, path: Path) -> bool:
         """Whether this is one of the inputs, under any name or through any link."""

@@ -14,7 +14,8 @@ SUBTYPE = "PCM_24"  # Rounding 140 dB below the peak, in a form that every playe
 SOFTWARE = "unmix"  # The tag that marks our own files.
 # A recorder that writes to a pipe cannot know the length, and declares about 2 or 4 GiB.
 UNKNOWN_LENGTHS = (range(0x7F000000, 0x80000001), range(0xFFFFF000, 0x100000000))
-WAV_CAPACITY = 2**32 // 3 - 1024  # Values of 3 bytes that fit a WAV's 32-bit sizes; RF64 has more.
+WAV_CAPACITY = 2**32 - 4096  # Bytes of samples that fit a WAV's 32-bit sizes; RF64 has more.
+BYTES = {"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
 
 
 def read(path: Path, channel_axis: int | None) -> Recording:
@@ -25,7 +26,7 @@ def read(path: Path, channel_axis: int | None) -> Recording:
         with soundfile.SoundFile(path) as file:
             dtype = "float64" if file.subtype in ("DOUBLE", "PCM_32") else "float32"
             data = None if _is_cut_short(file.extra_info) else file.read(-1, dtype, always_2d=True)
-            rate = file.samplerate
+            rate, subtype = file.samplerate, file.subtype
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"it is damaged, or is not sound ({error.error_string.rstrip('.')}). "
@@ -33,27 +34,35 @@ def read(path: Path, channel_axis: int | None) -> Recording:
         ) from error
     if data is None:
         raise InputError("it is cut short. Copy it again, or save what is left from an editor.")
-    return Recording(data, "sound", rate=float(rate))
+    return Recording(data, "sound", rate=float(rate), origin=subtype)
 
 
 def _is_cut_short(log: str) -> bool:
     """libsndfile reads what is left of a truncated file, and says so only in its log."""
-    if sizes := re.search(r"(?:data|SSND|riff|Data Size) +: (\d+) \(should be (\d+)\)", log):
+    if sizes := re.search(
+        r"(?:data|SSND|riff|Riff size|Data Size) +: (\d+) \(should be (\d+)\)", log
+    ):
         declared, present = map(int, sizes.groups())
         return declared > present and not any(declared in span for span in UNKNOWN_LENGTHS)
-    return "lacks an end-of-stream" in log or "does not match value from 'ds64'" in log
+    return "lacks an end-of-stream" in log
 
 
-def write(path: Path, recording: Recording) -> None:
-    """Write at a listenable level, unclipped, with one gain for all channels."""
+def write(path: Path, recording: Recording) -> list[str]:
+    """Write unclipped: cleaned sound at its own level, and any other at a listenable one."""
     if recording.rate is None:
         raise InputError("Sound needs a sampling rate, and the input has none. Write .npy or .csv.")
     data = np.where(np.isfinite(recording.data), recording.data, 0.0)
-    data *= PEAK / (max(data.max(), -data.min()) or 1.0)
-    container = "RF64" if path.suffix.lower() == ".wav" and data.size > WAV_CAPACITY else None
+    peak = max(data.max(), -data.min())
+    subtype, notes = SUBTYPE, []
+    if recording.cleaned:
+        subtype, notes = _subtype_to_keep(path, recording, overloads=peak > 1)
+    else:
+        data *= PEAK / (peak or 1.0)
+    too_long = path.suffix.lower() == ".wav" and data.size * BYTES[subtype] > WAV_CAPACITY
+    container = "RF64" if too_long else None
     try:
         with soundfile.SoundFile(
-            path, "w", round(recording.rate), data.shape[1], SUBTYPE, format=container
+            path, "w", round(recording.rate), data.shape[1], subtype, format=container
         ) as file:
             file.software = SOFTWARE
             file.write(data)
@@ -62,6 +71,20 @@ def write(path: Path, recording: Recording) -> None:
             f"Cannot write sound in {path.parent} ({error.error_string.rstrip('.')}). "
             "Check the free space. FLAC holds at most 8 channels and WAV 1,024; for more, use .npy."
         ) from error
+    return notes
+
+
+def _subtype_to_keep(path: Path, recording: Recording, overloads: bool) -> tuple[str, list[str]]:
+    """The input's own kind of sample where it serves, or else one that loses nothing."""
+    container = path.suffix[1:].upper()
+    own = recording.origin if recording.kind == "sound" else "FLOAT"
+    if overloads and not soundfile.check_format(container, "FLOAT"):
+        raise InputError(
+            f"The cleaned sound goes past full scale, which {container} would clip. Write .wav."
+        )
+    if overloads and own not in ("FLOAT", "DOUBLE"):
+        return "FLOAT", ["The cleaned sound goes past full scale, so it is in floating point."]
+    return (str(own) if own in BYTES and soundfile.check_format(container, own) else SUBTYPE), []
 
 
 def is_ours(path: Path) -> bool:

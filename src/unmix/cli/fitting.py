@@ -1,0 +1,51 @@
+"""The fit that ``separate`` and ``clean`` share, so that both number the components alike."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+
+import unmix
+from unmix.files import Recording
+
+
+def timed(
+    recording: Recording, rate: float | None, highpass: float | None, unordered: bool = False
+) -> Recording:
+    """The recording, with what the user says of time in place of what the file says."""
+    if rate is not None:
+        if not 0 < rate < math.inf:
+            raise unmix.InputError(f"--rate is {rate:g}. Give the samples per second, above 0.")
+        if recording.rate not in (None, rate) and recording.kind not in ("tables", "arrays"):
+            raise unmix.InputError(
+                f"The input is sampled at {recording.rate:g} Hz, not {rate:g} Hz. Leave out --rate."
+            )
+        recording = replace(recording, rate=rate, ordered=recording.picture is None)
+    if unordered:
+        recording = replace(recording, ordered=False, highpass=None)
+    if highpass and unordered:
+        raise unmix.InputError("--unordered rows cannot be filtered. Leave out --highpass.")
+    if highpass and recording.rate is None:
+        raise unmix.InputError("--highpass is in hertz, and the input has no rate. Give --rate.")
+    return recording if highpass is None else replace(recording, highpass=highpass or None)
+
+
+def fit(
+    recording: Recording, n_components: int | None, method: str, step: Callable[[str], None]
+) -> "unmix.Separation":
+    """Fit as the recording asks. Warnings only repeat findings, which the caller prints."""
+    if recording.valid is not None and not recording.valid.any():
+        raise unmix.InputError("The whole input is marked bad. Take away some of the marks.")
+    with warnings.catch_warnings(action="ignore", category=unmix.SeparationWarning):
+        return unmix.separate(
+            recording.data,
+            n_components,
+            method=method,
+            channels=recording.channels,
+            rate=recording.rate,
+            highpass=recording.highpass,
+            ordered=recording.ordered,
+            valid=recording.valid,
+            breaks=recording.breaks or None,
+            progress=step,
+        )

@@ -1,0 +1,176 @@
+"""What the EEG formats share: channel types, sensor positions, annotations and a start time.
+
+They are kept in MNE's terms. Samples are in SI units, so a model fits any format's copy of them.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mne
+import numpy as np
+from numpy.typing import NDArray
+
+from unmix.errors import InputError
+from unmix.files.form import Form
+from unmix.files.recording import Label, Recording
+
+# In hertz. Slower drift breaks the model, and blinks and heartbeats lie mostly above it.
+HIGHPASS = 1.0
+BRAIN = ("eeg", "mag", "grad", "seeg", "ecog", "dbs", "csd", "hbo", "hbr")
+ROLES = {"stim": "stimulus", "eog": "EOG", "ecg": "ECG", "emg": "EMG"}
+# Most formats call every channel EEG, and only its label tells otherwise.
+TYPE_BY_LABEL = {
+    "stim": r"^(status|trig|sti\b|stim|event|marker)",
+    "eog": r"eog|^[lr]oc\b",
+    "ecg": r"e[ck]g",
+    "emg": r"emg|^chin",
+    "misc": r"^(resp|temp|s[ap]o2|pleth|pulse|ppg|gsr|eda\b|acc|gyro|aux|misc|bio\b|photic|count)",
+}
+# Annotations, as MNE gives those of each format.
+BREAK = r"edge|(bad )?boundary|new segment"
+BAD = r"bad"
+
+
+@dataclass(frozen=True, eq=False)
+class Acquisition:
+    """All that an EEG file holds beside its samples.
+
+    Attributes
+    ----------
+    info, annotations
+        MNE's, with onsets in seconds from the first sample.
+    first_sample
+        How many samples the amplifier took before the file began.
+    double
+        Whether single precision would lose some of the samples' digits.
+    edf
+        The EDF or BDF file that was read. It holds more than `info` can.
+    """
+
+    info: Any
+    annotations: Any
+    first_sample: int = 0
+    double: bool = False
+    edf: Path | None = None
+
+
+def types_by_label(labels: Sequence[str]) -> list[str]:
+    """MNE's channel types. Where labels are marked ``EEG Fz``, the unmarked are something else."""
+    marked = [bool(re.match(r"EEG \D", label)) for label in labels]
+    types = []
+    for label, is_marked in zip(labels, marked, strict=True):
+        named = (kind for kind, word in TYPE_BY_LABEL.items() if re.search(word, label.lower()))
+        types.append(next(named, "misc" if sum(marked) > 1 and not is_marked else "eeg"))
+    return types
+
+
+def as_recording(
+    kind: str, samples: NDArray[Any], acquisition: Acquisition, resampled: Collection[str] = ()
+) -> Recording:
+    """Sort samples of (n_channels, n_samples) into those to fit and those to carry."""
+    info = acquisition.info
+    names, positions = info.ch_names, _measured_positions(info)
+    roles = {}
+    for name, stated, named in zip(
+        names, info.get_channel_types(), types_by_label(names), strict=True
+    ):
+        # Whatever its label, an electrode with a place on the head was recorded with the rest.
+        sensor = named if stated == "eeg" and name not in positions else stated
+        if name in info["bads"]:
+            roles[name] = "marked bad"
+        elif sensor not in BRAIN:
+            roles[name] = ROLES.get(sensor, "auxiliary")
+        elif name in resampled:
+            roles[name] = "another rate"
+    if len(names) - len(roles) < 2:  # Not a recording of the brain: leads of an ECG, say.
+        roles = {name: role for name, role in roles.items() if role in ("marked bad", "stimulus")}
+    fitted = [i for i, name in enumerate(names) if name not in roles]
+    if not fitted:
+        raise InputError("all its channels are triggers or marked bad. Give a file of signals.")
+
+    valid, breaks = _spans(acquisition.annotations, info["sfreq"], samples.shape[1])
+    return Recording(
+        samples[fitted].T if roles else samples.T,
+        kind,
+        tuple(names[i] for i in fitted),
+        float(info["sfreq"]),
+        {name: Label(samples[names.index(name)].copy(), role) for name, role in roles.items()},
+        form=Form(columns=tuple(names), headings=(tuple(names),)),
+        valid=None if valid.all() else valid,
+        breaks=breaks,
+        highpass=HIGHPASS if info["sfreq"] > 2 * HIGHPASS else None,
+        positions=positions or _standard_positions(names),
+        origin=acquisition,
+    )
+
+
+def from_recording(recording: Recording) -> tuple[Acquisition, NDArray[Any]]:
+    """What to write of any recording: a description, and samples of (n_channels, n_samples)."""
+    if recording.rate is None:
+        raise InputError(
+            "EEG formats need a sampling rate, and the input has none. "
+            "Give --rate, or write .npy or .csv."
+        )
+    signals = dict(zip(recording.names, recording.data.T, strict=True))
+    origin = recording.origin
+    if not isinstance(origin, Acquisition):
+        info = mne.create_info(list(signals), recording.rate, "misc")
+        return Acquisition(info, mne.Annotations([], [], [])), recording.data.T.astype(float)
+
+    signals |= {name: np.asarray(label.values) for name, label in recording.labels.items()}
+    kept = [name for name in origin.info.ch_names if name in signals]
+    new = [name for name in signals if name not in kept]
+    samples = np.array([signals[name] for name in new + kept])
+    if not new and kept == origin.info.ch_names:
+        return origin, samples
+    types = dict(zip(origin.info.ch_names, origin.info.get_channel_types(), strict=True))
+    info = mne.create_info(
+        new + kept, recording.rate, ["misc"] * len(new) + [*map(types.get, kept)]
+    )
+    info.set_meas_date(origin.info["meas_date"])
+    info["bads"] = [name for name in origin.info["bads"] if name in kept]
+    marks = origin.annotations  # Without the channels that they name, which may be gone.
+    annotations = mne.Annotations(marks.onset, marks.duration, marks.description)
+    return Acquisition(info, annotations, origin.first_sample, edf=origin.edf), samples
+
+
+def _spans(annotations: Any, rate: float, n: int) -> tuple[NDArray[np.bool], tuple[int, ...]]:
+    """Which samples are not marked bad, and which do not follow on from the one before."""
+    valid, breaks = np.ones(n, bool), set()
+    for onset, duration, text in zip(
+        annotations.onset, annotations.duration, annotations.description, strict=True
+    ):
+        start, stop = (max(0, round(time * rate)) for time in (onset, onset + duration))
+        if re.match(BREAK, text.lower()):
+            breaks.add(start)
+        elif re.match(BAD, text.lower()):
+            valid[start:stop] = False
+    return valid, tuple(sorted(row for row in breaks if 0 < row < n))
+
+
+def _measured_positions(info: Any) -> dict[str, tuple[float, float, float]]:
+    positions = {}
+    for channel in info["chs"]:
+        place = channel["loc"][:3]
+        if np.isfinite(place).all() and place.any():
+            on_device = channel["coord_frame"] == mne.io.constants.FIFF.FIFFV_COORD_DEVICE
+            if on_device and info["dev_head_t"]:
+                place = mne.transforms.apply_trans(info["dev_head_t"], place)
+            positions[channel["ch_name"]] = tuple(place.tolist())
+    return positions
+
+
+def _standard_positions(labels: Sequence[str]) -> dict[str, tuple[float, float, float]]:
+    """Places on a standard head, for labels of the 10-5 system: ``Fp1.``, ``EEG FP1-Ref``."""
+    montage = mne.channels.make_standard_montage("colin27_1005")
+    montage.apply_trans(mne.channels.compute_native_head_t(montage))
+    known = {name.lower(): place for name, place in montage.get_positions()["ch_pos"].items()}
+    sites = {label: re.split(r"[-.: ]", label.lower().removeprefix("eeg "))[0] for label in labels}
+    found = {label: site for label, site in sites.items() if site in known}
+    # BioSemi's A1 to C32 share a few names with the system. A bipolar montage repeats sites.
+    if 2 * len(set(found.values())) <= len(labels):
+        return {}
+    return {label: tuple(known[site].tolist()) for label, site in found.items()}

@@ -1,0 +1,40 @@
+"""A recording less some components, with all else in it as it was."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from unmix.files.formats import format_to_write
+from unmix.files.recording import Recording
+from unmix.files.selection import select
+from unmix.findings import listing
+from unmix.separation import Separation
+
+EEG = ("edf", "eeg")
+
+
+def without(
+    whole: Recording, fitted: Recording, result: Separation, components: Sequence[int]
+) -> Recording:
+    """Take components out of the channels that were `fitted`, and put those back in the `whole`."""
+    if not components:
+        return replace(whole, cleaned=True, notes=())
+    data = result.remove(fitted.data, components)
+    # The sources are unknown where any channel is, and the other channels must not be lost.
+    gaps = ~np.isfinite(fitted.data).all(axis=1)
+    data[gaps] = fitted.data[gaps]
+    note = f"Left {gaps.sum():,} rows as they were, because they have missing values."
+    return replace(whole.cleaned_to(fitted.names, data), notes=(note,) if gaps.any() else ())
+
+
+def converted(recording: Recording, path: Path) -> Recording:
+    """Keep as much as the format of `path` can hold, and add notes on the rest."""
+    kind, notes = format_to_write(path).kind, recording.notes
+    if recording.kind in EEG and kind not in EEG:
+        recording = select(recording, recording.form.columns)
+        notes += (f"{path.name} has the samples in SI units, such as volts, and no annotations.",)
+    elif recording.labels and recording.kind not in EEG and kind != "tables":
+        notes += (f"{path.name} has only channels, and not {listing(list(recording.labels))}.",)
+    return replace(recording, notes=notes)

@@ -1,0 +1,92 @@
+"""FIF, EEGLAB and BrainVision files, through MNE."""
+
+import re
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import mne
+
+from unmix.errors import InputError
+from unmix.files.acquisition import Acquisition, as_recording, from_recording
+from unmix.files.recording import Recording
+
+HEADER_OF = {".fdt": ".set", ".eeg": ".vhdr", ".vmrk": ".vhdr"}
+# MNE reads what is left of a truncated file, with no more than one of these warnings.
+CUT_SHORT = r"Invalid tag|tag directory missing|could not be read"
+MARKERS_PAST_END = r"Omitted \d+ annotation"
+BRAINVISION_BYTES = {"INT_16": 2, "INT_32": 4, "IEEE_FLOAT_32": 4}
+# MNE spreads more than 2 GB over several files. This leaves room for the header and the tags.
+FIF_CAPACITY = 2_000_000_000
+HEADER_BYTES = 4096  # In a file of sources, the first channel is described within these.
+
+
+def read(path: Path, channel_axis: int | None) -> Recording:
+    """Read a continuous recording, given any of its files."""
+    if channel_axis == 0:
+        raise InputError("an EEG file names its own channels. Leave out --channel-axis.")
+    header = path.with_suffix(HEADER_OF.get(path.suffix.lower(), path.suffix))
+    if not header.exists():
+        raise InputError(f"it cannot be read without {header.name}. Put the two in one folder.")
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            raw = mne.io.read_raw(header, verbose="warning")
+            samples = raw.get_data(verbose="warning")
+        except MemoryError:
+            raise
+        except FileNotFoundError as error:
+            raise InputError(
+                f"a file that goes with it is missing ({error}). Copy it too."
+            ) from error
+        except Exception as error:  # MNE's parsers fail on damaged files with every kind of error.
+            raise InputError(
+                f"it is cut short, damaged, or not a continuous recording ({error}). "
+                "Copy it again, or save it as continuous data."
+            ) from error
+    doubts = " ".join(str(warning.message) for warning in caught)
+    is_brainvision = header.suffix.lower() == ".vhdr"
+    if re.search(CUT_SHORT, doubts) or (is_brainvision and _lacks_samples(header, raw, doubts)):
+        raise InputError("it is cut short: samples are missing from its end. Copy it again.")
+
+    marks = raw.annotations
+    annotations = mne.Annotations(
+        marks.onset - raw.first_time,
+        marks.duration,
+        marks.description,
+        ch_names=marks.ch_names,
+        extras=marks.extras,
+    )
+    double = isinstance(raw, mne.io.Raw) and raw.orig_format in ("double", "int")
+    recording = as_recording(
+        "eeg", samples, Acquisition(raw.info, annotations, raw.first_samp, double)
+    )
+    return replace(recording, companions=(header, *map(Path, raw.filenames)))
+
+
+def _lacks_samples(header: Path, raw: Any, doubts: str) -> bool:
+    """MNE takes a BrainVision recording's length from the size of its file, unchecked."""
+    fields = dict(re.findall(r"^(\w+)=(\w+)", header.read_text("latin-1"), re.MULTILINE))
+    frame = BRAINVISION_BYTES.get(fields.get("BinaryFormat", ""), 0) * len(raw.ch_names)
+    return bool(
+        int(fields.get("DataPoints", 0)) > raw.n_times
+        or (frame and Path(raw.filenames[0]).stat().st_size % frame)
+        or re.search(MARKERS_PAST_END, doubts)
+    )
+
+
+def write(path: Path, recording: Recording) -> None:
+    """Write FIF, in floating point."""
+    acquisition, samples = from_recording(recording)
+    if samples.size * (8 if acquisition.double else 4) > FIF_CAPACITY:
+        raise InputError("One FIF file holds 2 GB, and this is more. Write .bdf or .npy.")
+    with mne.use_log_level("error"):
+        raw = mne.io.RawArray(samples, acquisition.info, acquisition.first_sample)
+        raw.set_annotations(acquisition.annotations)
+        raw.save(path, fmt="double" if acquisition.double else "single")
+
+
+def is_ours(path: Path) -> bool:
+    """Whether this file's first channel has the name that unmix gives to a source."""
+    with path.open("rb") as file:
+        return b"source-0\0" in file.read(HEADER_BYTES)
