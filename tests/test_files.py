@@ -49,6 +49,11 @@ def test_truncated_files_are_refused(tmp_path, suffix):
         files.read(path)
 
 
+def test_every_sample_of_wav_is_read(shared_data):
+    for path in (shared_data / "formats/wav").iterdir():
+        assert_allclose(files.read(path).data, soundfile.read(path, always_2d=True)[0], atol=1e-7)
+
+
 def test_a_streamed_wav_of_unknown_length_is_read(tmp_path):
     path = tmp_path / "x.wav"
     soundfile.write(path, DATA[:, :2], 8000)
@@ -93,6 +98,8 @@ def test_sources_are_levelled_resampled_and_padded(tmp_path):
         (["exg*", "0"], [], [2, 3, 0]),
         (["1-3"], ["EXG 1"], [1, 3]),
         ([], ["?z", "time"], [2, 3]),
+        (["cz:EXG 2"], ["wh*"], [1, 2, 3]),
+        (["Fz-Cz,", "3"], [], [0, 1, 3]),
     ],
 )
 def test_selection_by_name_pattern_and_position(channels, exclude, columns):

@@ -1,5 +1,4 @@
 import csv
-import gzip
 import re
 
 import numpy as np
@@ -52,7 +51,7 @@ SPELLINGS = {
     "windows-1252": CLEAN.encode("cp1252"),
     "no final newline": CLEAN.strip(),
     "trailing separators": CLEAN.replace("\n", ",\n"),
-    "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,\n  \n", 9),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n  \n", 9) + ",,\n,,\n",
     "comments": "# made today\n% at 250 Hz\n" + CLEAN + "# the end\n",
     "commented header": "# " + CLEAN,
     "titles": "Session 3\nSubject,12\n\n" + CLEAN,
@@ -70,11 +69,19 @@ def test_every_spelling_gives_the_clean_table(read, spelling):
     assert not recording.labels
 
 
-def test_gzip_is_read_unless_cut_short(read):
-    packed = gzip.compress(CLEAN.encode())
-    assert_array_equal(read(packed, "t.csv.gz").data, VALUES)
-    with pytest.raises(InputError, match="cut short"):
-        read(packed[:-20], "t.csv.gz")
+@pytest.mark.parametrize("marks", [",.", ".,", " ,", "\xa0,", "'."])
+def test_grouped_digits_are_read_once_the_decimal_mark_is_plain(read, marks):
+    rows = "".join(f"{1e4 * a:,.1f};{1e4 * b:,.0f}\n" for a, b, _ in VALUES)
+    recording = read("a;b\n" + rows.translate(str.maketrans(",.", marks)))
+    assert_array_equal(recording.data, (1e4 * VALUES[:, :2]).round())
+
+
+@pytest.mark.parametrize("row", [0, 7])
+def test_a_row_of_empty_cells_is_a_lost_sample_unless_a_clock_says_otherwise(read, row):
+    expected = VALUES.copy()
+    expected[row] = np.nan
+    assert_array_equal(read(with_row(row, ",,")).data, expected)
+    assert_array_equal(read(with_column("time", range(40)).replace("\n", "\n,,,\n")).data, VALUES)
 
 
 @pytest.mark.parametrize("title", ["", "Session 3,,\n"])
@@ -159,6 +166,60 @@ def test_signals_that_resemble_clocks_are_channels(read, name, cells):
     assert read(with_column(name, cells)).channels == (name, "a", "b", "c")
 
 
+LONG = np.random.default_rng(1).laplace(size=(400, 3)).round(4)
+HELD = np.repeat(LONG[:40, 2], 10)
+
+
+@pytest.mark.parametrize(
+    ("header", "column", "left_out"),
+    [
+        ("a,b,Accel X", HELD, True),
+        ("a,b,Not Used", 0 * HELD, True),
+        ("EEG1,EEG2,gyro_x", LONG[:, 2], True),
+        ("a,b,eyes", HELD > 0, True),
+        ("accel1,accel2,accel3", LONG[:, 2], False),
+        ("EEG1,EEG2,EEG other", HELD, False),
+        ("a,b,square", np.sign(HELD), False),
+        ("a,b,flat", 0 * HELD, False),
+    ],
+)
+def test_some_columns_are_channels_only_in_some_company(read, header, column, left_out):
+    rows = np.column_stack([LONG[:, :2], column]).tolist()
+    recording = read(header + "".join(f"\n{a},{b},{c}" for a, b, c in rows))
+    assert list(recording.labels) == header.split(",")[2:] * left_out
+    assert_array_equal(files.select(recording, [header]).data, rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "rate"),
+    [
+        ("# Sampling rate: 2.5 kHz\n" + CLEAN, 2500),
+        ("Rate,250,Hz\n" + CLEAN, 250),
+        ("% fs = 128\n" + CLEAN, 128),
+        ("# Sample rate = 1,000 Hz\n" + CLEAN, None),
+        ("# Heart rate 60\n" + CLEAN, None),
+        ("# fs = 100\n# fs = 200\n" + CLEAN, None),
+        (with_column("TIME (S)", [f"{i / 128:.3f}" for i in range(40)]), 128),
+        (with_column("t_ms", ["", *range(2, 80, 2)]), 500),
+        (with_column("when", [f"2024-01-01 10:00:{i / 4:06.3f}" for i in range(40)]), 4),
+        (with_column("time", range(40)).replace("\n", "\nms,V,V,V\n", 1), 1000),
+        (with_column("time", range(40)), None),
+        (with_column("time (s)", [*range(20), *range(21, 41)]), None),
+    ],
+    ids=range(12),
+)
+def test_the_rate_is_taken_only_where_it_is_plain(read, content, rate):
+    assert read(content).rate == rate
+
+
+@pytest.mark.parametrize(
+    ("cell", "ordered"),
+    [("b{:04}", False), ("10:00:{:02}", True), ("19{:02}-01-01", True), ("rest", True)],
+)
+def test_named_rows_are_not_a_time_series(read, cell, ordered):
+    assert read(with_column("x", map(cell.format, range(40)))).ordered == ordered
+
+
 def test_a_column_of_rare_remarks_is_a_label(read):
     recording = read("a,b,c,remark\n" + BODY.replace("\n", ",\n") * 20 + "1.5,2.5,3.5,blink\n")
     assert (recording.data.shape, list(recording.labels)) == ((801, 3), ["remark"])
@@ -181,4 +242,5 @@ def test_real_tables(shared_data):
     assert files.read(shared_data / "eeg/eeg-eye-state.csv").data.shape == (14980, 14)
     assert files.read(shared_data / "genes/X.csv.gz").data.shape == (3923, 278)
     board = files.read(next(shared_data.glob("eeg/OpenBCI*.txt")))
-    assert files.select(board, ["EXG*"]).data.shape == (22490, 8)
+    assert board.channels == tuple(f"EXG Channel {i}" for i in range(8))
+    assert (len(board.data), board.rate, with_units.rate) == (22490, 250, 1000)

@@ -5,6 +5,7 @@ header, and ``cells`` parses the rows with Polars. ``columns`` makes a recording
 ``roles`` to tell channels from clocks and labels, and ``timing`` to find the rate.
 """
 
+import io
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -61,8 +62,8 @@ def write(path: Path, recording: Recording) -> None:
     if path.suffix.lower() in PARQUET:
         if recording.form.channel_axis == 0 and headings:
             frame.columns = list(distinct(headings[0]))
-        with path.open("wb") as file:
-            typed(frame).write_parquet(file)
+        typed(frame).write_parquet(content := io.BytesIO())
+        path.write_bytes(content.getbuffer())  # Polars would not report a full disk as an OSError.
     elif path.suffix.lower() in WORKBOOKS:
         workbook.save(path, recording.form.comments, headings, typed(frame))
     else:

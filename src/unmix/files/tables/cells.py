@@ -75,7 +75,13 @@ def _rows(text: bytes, layout: Layout) -> pl.DataFrame:
     lines = pl.read_csv(
         text, has_header=False, separator="\0", quote_char=None, schema={"text": pl.String}
     ).with_row_index("number", offset=1)
-    lines = lines.slice(layout.skip_lines).filter(line.str.contains(r'[^\s,;|"]'))
+    lines = lines.slice(layout.skip_lines)
+    kept = line.str.contains(r'[^\s,;|"]')
+    if all(layout.numeric) and layout.form.separator != " ":
+        # With no clock to say otherwise, a row of empty cells amid the data is a lost sample.
+        whole = line.str.count_matches(layout.form.separator, literal=True) == max(width - 1, 1)
+        kept |= whole & (kept.cum_sum(reverse=True) > 0)
+    lines = lines.filter(kept)
     if layout.form.separator == " ":
         lines = lines.with_columns(line.str.extract_all(r"\S+").list.join(" "))
     unquoted = line.str.replace_all(r'"[^"]*"', "")
@@ -93,11 +99,15 @@ def _rows(text: bytes, layout: Layout) -> pl.DataFrame:
 def _numbers(
     column: pl.Series, line_numbers: pl.Series, layout: Layout
 ) -> tuple[pl.Series, Fault | None]:
-    plain = column.str.replace(",", ".", literal=True) if layout.decimal_comma else column
-    numbers = plain.cast(pl.Float64, strict=False)
-    if numbers.null_count() == column.null_count():
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() == column.null_count() and layout.thousands != ".":
         return numbers, None
-    plain = plain.str.strip_chars().str.replace_all("\u2212", "-", literal=True)
+    plain = column.str.strip_chars().str.replace_all("\u2212", "-", literal=True)
+    group = f"[ '\xa0\u202f{layout.thousands}]"
+    if (grouped := plain.str.contains(rf"^-?[1-9]\d{{0,2}}({group}\d{{3}})+([.,]\d*)?$")).any():
+        plain = plain.str.replace_all(group, "").zip_with(grouped, plain).alias(column.name)
+    if layout.decimal_comma:
+        plain = plain.str.replace(",", ".", literal=True)
     numbers = plain.cast(pl.Float64, strict=False)
     failed = numbers.is_null().arg_true()
     for row in failed.filter(~plain.gather(failed).str.to_lowercase().is_in(MISSING)).head(1):

@@ -37,6 +37,7 @@ T = TypeVar("T")
 class Layout:
     form: Form
     decimal_comma: bool
+    thousands: str  # The comma or point that is known to group digits, if any.
     skip_lines: int
     numeric: tuple[bool, ...]
     notes: tuple[str, ...]
@@ -86,14 +87,18 @@ def find_layout(text: bytes) -> Layout:
     numeric = [
         holds and not is_label_name(name) for holds, name in zip(numeric, given, strict=True)
     ]
+    numbers = " ".join(cell for column in columns for cell in column if NUMBER.fullmatch(cell))
+    both = re.search(r"(,)\d{3}\.|(\.)\d{3},", numbers)  # 1,234.5 shows which mark is which.
+    thousands = both[1] or both[2] if both else ""
     for name, column, holds in zip(names, columns, numeric, strict=True):
-        if holds:
+        if holds and not thousands:
             _refuse_grouped_digits(name, column)
-    numbers = "".join(cell for column in columns for cell in column if NUMBER.fullmatch(cell))
+    has_commas = "," in numbers or (separator == ";" and "." not in numbers)
     return Layout(
         form=Form(columns=names, headings=tidied, comments=comments, separator=separator),
-        decimal_comma="," in numbers or (separator == ";" and "." not in numbers),
-        skip_lines=start,
+        decimal_comma=has_commas and thousands != ",",
+        thousands=thousands,
+        skip_lines=max(n for n in lines if n < start) + 1 if headings else start,
         numeric=tuple(numeric),
         notes=tuple(notes),
     )

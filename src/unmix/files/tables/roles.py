@@ -22,6 +22,7 @@ AUXILIARY_NAME = (
     r"|not[ _]used|unused|reserved|other)([\W\d_].*)?"
 )
 BIOSIGNAL_NAME = r"(.*[\W_])?(eeg|exg|ecg|emg|meg)([\W\d_].*)?"
+MOMENT = r"^\W*(\d{1,2}:\d\d|\d{1,4}[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d)"  # A time or a date.
 
 ROWS_EXAMINED = 10_000  # A signal betrays itself long before this.
 FEWEST_ROWS = 5  # In fewer, a signal may rise evenly by chance.
@@ -49,10 +50,10 @@ def find_labels(columns: Sequence[pl.Series]) -> dict[str, Label]:
 
 
 def are_row_names(column: pl.Series) -> bool:
-    """Whether each row has a name of its own, which is not a number, a date or a time of day."""
+    """Whether each row has a name of its own, which is not a number."""
     if column.dtype != pl.String or column.n_unique() < len(column):
         return False
-    return not column.str.contains(r"^[\W\d]*$|\d:\d\d|\d[-/. ]\w+[-/., ]+\d\d").all()
+    return not column.str.contains(r"^[\W\d]*$").all()
 
 
 def _is_named(name: str, pattern: str) -> bool:
@@ -63,6 +64,8 @@ def _role_alone(column: pl.Series) -> str | None:
     if not column.count():
         return "empty"
     if column.dtype.is_temporal() or _is_named(column.name, TIME_NAME):
+        return "clock"
+    if column.dtype == pl.String and column.head(ROWS_EXAMINED).str.contains(MOMENT).all():
         return "clock"
     if not column.dtype.is_numeric() or _is_named(column.name, LABEL_NAME):
         return "label"

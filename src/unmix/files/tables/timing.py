@@ -60,21 +60,22 @@ def _seconds(clock: pl.Series, heading: str) -> pl.Series | None:
             clock = iso.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", strict=False)
     if clock.dtype in (pl.Datetime, pl.Duration):
         return (clock - clock.head(1)).dt.total_microseconds() / 1e6
-    words = re.findall(r"[^\W\d_]+", heading)
+    words = re.findall(r"[^\W\d_]+", heading.lower())
+    if set(words) == {"s"}:  # As likely a sample or a source as a second.
+        return None
     for unit, count in PER_SECOND.items():
-        # A capital S alone is more often a source or a sample than a second.
-        if any(word != "S" and re.fullmatch(unit, word.lower()) for word in words):
+        if any(re.fullmatch(unit, word) for word in words):
             return None if clock.dtype.is_temporal() else clock.cast(float, strict=False) / count
     return None
 
 
 def _regular_rate(times: np.ndarray) -> float | None:
     """The roundest rate that fits the times, if all are near their places."""
-    span = float(times[-1] - times[0])
-    if len(times) < 3 or not 0 < span < math.inf:
+    rows = np.flatnonzero(np.isfinite(times))
+    if len(rows) < 3 or (span := float(times[rows[-1]] - times[rows[0]])) <= 0:
         return None
-    rate = (len(times) - 1) / span
-    error = float(np.abs(times - np.linspace(times[0], times[-1], len(times))).max())
+    rate = int(rows[-1] - rows[0]) / span
+    error = float(np.abs(times[rows] - times[rows[0]] - (rows - rows[0]) / rate).max())
     if not error * rate < FARTHEST:
         return None
     roundings = (float(f"{rate:.{digits}g}") for digits in range(1, 18))
