@@ -215,11 +215,11 @@ def _average(signal: Signal, events: NDArray[np.intp], signs: Signal, reach: int
         return np.zeros(2 * reach + 1)
     epochs = np.sort(signs[:, None] * signal[_around(events, reach, len(signal))], axis=0)
     trim = (len(events) + 5) // 10
-    return epochs[trim : len(events) - trim].mean(axis=0)
+    return np.asarray(epochs[trim : len(events) - trim].mean(axis=0))
 
 
 def _around(events: NDArray[np.intp], reach: int, n: int) -> NDArray[np.intp]:
-    return np.clip(events[:, None] + np.arange(-reach, reach + 1), 0, n - 1)
+    return np.asarray(np.clip(events[:, None] + np.arange(-reach, reach + 1), 0, n - 1))
 
 
 def _quiet(signal: Signal) -> float:

@@ -65,5 +65,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 def written(paths: Sequence[Path]) -> None:
     if len(paths) == 1:
         note(f"Wrote {paths[0]}")
+    elif paths[0].parent == Path():
+        note(f"Wrote {listing(paths)}")
     else:
         note(f"Wrote to {paths[0].parent}: {listing([path.name for path in paths])}")

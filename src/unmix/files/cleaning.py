@@ -8,7 +8,7 @@ import numpy as np
 
 from unmix.files.formats import format_to_write
 from unmix.files.recording import Recording
-from unmix.files.selection import select
+from unmix.files.selection import put_back, select
 from unmix.findings import listing
 from unmix.separation import Separation
 
@@ -19,14 +19,15 @@ def without(
     whole: Recording, fitted: Recording, result: Separation, components: Sequence[int]
 ) -> Recording:
     """Take components out of the channels that were `fitted`, and put those back in the `whole`."""
+    whole = replace(whole, cleaned=True, notes=())
     if not components:
-        return replace(whole, cleaned=True, notes=())
+        return whole
     data = result.remove(fitted.data, components)
     # The sources are unknown where any channel is, and the other channels must not be lost.
     gaps = ~np.isfinite(fitted.data).all(axis=1)
     data[gaps] = fitted.data[gaps]
     note = f"Left {gaps.sum():,} rows as they were, because they have missing values."
-    return replace(whole.cleaned_to(fitted.names, data), notes=(note,) if gaps.any() else ())
+    return replace(put_back(whole, replace(fitted, data=data)), notes=(note,) if gaps.any() else ())
 
 
 def converted(recording: Recording, path: Path) -> Recording:

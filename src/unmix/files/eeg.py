@@ -1,7 +1,9 @@
 """FIF, EEGLAB and BrainVision files, through MNE."""
 
+import io
 import re
 import warnings
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,7 +31,11 @@ def read(path: Path, channel_axis: int | None) -> Recording:
     header = path.with_suffix(HEADER_OF.get(path.suffix.lower(), path.suffix))
     if not header.exists():
         raise InputError(f"it cannot be read without {header.name}. Put the two in one folder.")
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    # MNE may repeat its warnings on standard output, which is for results.
+    with (
+        warnings.catch_warnings(record=True, action="always") as caught,
+        redirect_stdout(io.StringIO()),
+    ):
         try:
             raw = mne.io.read_raw(header, verbose="warning")
             samples = raw.get_data(verbose="warning")

@@ -2,6 +2,8 @@
 
 import filecmp
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -37,6 +39,7 @@ class Outputs:
         for path in writers:
             self._check_place(path)
         with ExitStack() as stack:
+            _tidy_up_if_killed(stack)
             for path, write in writers.items():
                 try:
                     _make_folder(path.parent, stack)
@@ -70,6 +73,15 @@ class Outputs:
 
 def _taken(path: Path) -> InputError:
     return InputError(f"{path} already exists. Add --force to replace it, or choose another -o.")
+
+
+def _tidy_up_if_killed(stack: ExitStack) -> None:
+    """Until `stack` closes, take a kill or a closed terminal as Ctrl-C, which unwinds it."""
+    if threading.current_thread() is threading.main_thread():
+        for number in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+                stack.callback(signal.signal, number, signal.SIG_DFL)
 
 
 def _make_folder(folder: Path, stack: ExitStack) -> None:

@@ -1,7 +1,7 @@
 """What a file holds, whatever its format."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -85,19 +85,6 @@ class Recording:
     def names(self) -> tuple[str, ...]:
         """The channels' own names, or else ``channel-0``, ``channel-1`` and so on."""
         return self.channels or numbered("channel", self.data.shape[1])
-
-    def cleaned_to(self, names: Sequence[str], data: NDArray[Any]) -> "Recording":
-        """The whole recording, with new samples in the named channels or labels."""
-        if tuple(names) == self.names:
-            return replace(self, data=data, cleaned=True)
-        whole, labels = self.data.astype(np.result_type(self.data, data)), dict(self.labels)
-        places = {name: i for i, name in enumerate(self.names)}
-        for name, samples in zip(names, data.T, strict=True):
-            if name in places:
-                whole[:, places[name]] = samples
-            else:
-                labels[name] = replace(labels[name], values=samples)
-        return replace(self, data=whole, labels=labels, cleaned=True)
 
 
 def numbered(stem: str, count: int) -> tuple[str, ...]:

@@ -53,7 +53,7 @@ def write(path: Path, recording: Recording) -> list[str]:
         raise InputError("Sound needs a sampling rate, and the input has none. Write .npy or .csv.")
     data = np.where(np.isfinite(recording.data), recording.data, 0.0)
     peak = max(data.max(), -data.min())
-    subtype, notes = SUBTYPE, []
+    subtype, notes = SUBTYPE, list[str]()
     if recording.cleaned:
         subtype, notes = _subtype_to_keep(path, recording, overloads=peak > 1)
     else:

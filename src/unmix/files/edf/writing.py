@@ -38,7 +38,7 @@ def write(path: Path, recording: Recording) -> list[str]:
             edf = _revise(container, load(acquisition.edf), acquisition, samples, notes)
     except InputError:
         raise
-    except ValueError as error:
+    except (ValueError, ZeroDivisionError) as error:
         raise InputError(
             f"This does not fit an EDF or BDF header ({error}). Write .fif."
         ) from error
@@ -74,6 +74,7 @@ def _revise(
         edf.drop_signals([i for i, name in enumerate(originals) if name not in info.ch_names])
         return edf
     converted = _assemble(container, made, edf.data_record_duration, acquisition)
+    converted.starttime = edf.starttime  # It is known even where the date is withheld.
     converted.local_patient_identification = _ascii(edf.local_patient_identification)
     converted.local_recording_identification = _ascii(edf.local_recording_identification)
     if not edf.is_continuous:
@@ -84,7 +85,8 @@ def _revise(
 def _store(signal: Any, change: Floats) -> bool:
     """Add `change` to a signal, and tell whether its range could stay as it was."""
     low, high = signal.physical_range
-    counts = np.rint(signal.digital + change * np.diff(signal.digital_range) / (high - low))
+    steps = signal.digital_max - signal.digital_min
+    counts = np.rint(signal.digital + change * (steps / (high - low) if high != low else 1))
     if signal.digital_min <= counts.min() and counts.max() <= signal.digital_max:
         signal.digital[:] = counts
         return True
