@@ -102,6 +102,8 @@ def read(
 
 def _format_to_read(path: Path) -> Format:
     """The family with the longest ending that fits: ``.fif.gz`` before ``.gz``."""
+    if path.suffix.lower() == ".dat" and (header := path.with_suffix(".vhdr")).exists():
+        raise InputError(f"{path} holds the samples of a BrainVision recording. Give {header}.")
     families = {end: family for family in FORMATS for end in family.writes + family.only_reads}
     if fitting := [end for end in families if path.name.lower().endswith(end)]:
         return families[max(fitting, key=len)]

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from unmix.errors import InputError
 from unmix.files.form import Form
 from unmix.files.formats import FORMATS, format_of, format_to_write
 from unmix.files.outputs import Outputs, Writer
@@ -68,9 +70,9 @@ def write_sources(
     outputs.write(writers)
     for family in outdated if outputs.force else ():
         for path in set(_named_like(folder, family.sources)) - set(writers):
-            is_ours = format_to_write(path).module.is_ours
-            if path.is_file() and not outputs.is_input(path) and is_ours(path):
-                path.unlink()
+            with suppress(InputError):  # Without its format's extra, we cannot tell whose it is.
+                if path.is_file() and not outputs.is_input(path) and family.module.is_ours(path):
+                    path.unlink()
     return list(writers)
 
 
