@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 import soundfile
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scalp import NAMES, RATE, SECONDS, channels, scene
 from scipy.signal import butter, find_peaks, sosfiltfilt
@@ -19,6 +21,8 @@ from scipy.signal import butter, find_peaks, sosfiltfilt
 import unmix
 from unmix import files
 from unmix.cli import main
+from unmix.files import results
+from unmix.files.outputs import Outputs
 
 BRAIN, BLINKS, HEART = scene()
 X = channels(BRAIN, BLINKS, HEART)
@@ -198,9 +202,11 @@ def test_sources_have_the_input_s_kind_and_clean_numbers_them_alike(name, save):
     assert [path.name for path in Path("out").glob("sources.*")] == ["sources.npy"]
 
 
-@pytest.mark.parametrize("rate", ["", "--rate 128 --highpass 1"])
+@pytest.mark.parametrize("rate", ["", "--rate 128"])
 def test_a_table_keeps_its_columns_and_its_incomplete_rows(rate):
     table = np.column_stack([X[:, :3], TRIGGERS, X[:, 3:], HEART])
+    drift = np.random.default_rng(0).normal(0, 0.5, (len(X), 6)).cumsum(axis=0)
+    table[:, [0, 1, 2, 4, 5, 6]] += drift
     table[5, 1] = np.nan
     header = "Fp1,Fp2,Cz,marker,Pz,O1,O2,pulse"
     np.savetxt("x.csv", table, delimiter=",", header=header, comments="")
@@ -221,6 +227,24 @@ def test_an_array_becomes_edf_at_its_own_length_where_records_allow(n):
     assert (written.rate, len(written.data)) == (128, n + n % 2)
     assert ("BAD_ACQ_SKIP" in result.stderr) == bool(n % 2)
     assert_allclose(written.data[:n], np.load("y.npy"), atol=0.01)
+
+
+@given(
+    st.floats(-9e5, 9e5),
+    st.floats(1e-3, 1e5),
+    st.booleans(),
+    st.sampled_from([2, 100, 600.5, 4096]),
+)
+def test_edf_holds_any_offset_and_scale_to_its_precision(offset, scale, whole, rate):
+    samples = offset + scale * X[:512] / np.abs(X[:512]).max()
+    samples = samples.round() if whole else samples
+    recording = files.Recording(samples, "arrays", rate=rate)
+    Outputs(force=True).write(results.one_file(Path("x.edf"), recording))
+    written = files.read(Path("x.edf"))
+    exact = whole and np.ptp(samples) < 2**16 - 1
+    step = (np.ptp(samples) + 2e-5 * abs(offset) + 2e-4) / 2**16
+    assert_allclose(written.data[:512], samples, rtol=1e-12, atol=1e-9 if exact else step)
+    assert written.rate == pytest.approx(rate, rel=1e-6)
 
 
 def test_sound_keeps_its_level_and_is_never_clipped():

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from unmix.files.outputs import Outputs
 
 FIT_OPTIONS = ("n_components", "method", "channels", "exclude", "highpass")
+# Blinks take up to three components. Past this share of them all, the fit has not set them apart.
+ISOLATED = 1 / 3
 
 
 @click.command(short_help="Take blinks, heartbeats or chosen components out.")
@@ -81,12 +83,13 @@ def clean(
         step("Reading")
         whole = files.read_channels([path], channel_axis, variable)
         whole = fitting.timed(whole, rate, highpass)
-        result = unmix.load(model) if model else None
+        result = _load(model) if model else None
         if result:
             fitted = files.match(whole, result.channels, len(result.mean))
             whole = replace(whole, rate=whole.rate or result.rate)
         else:
             fitted = files.select(whole, channels, exclude)
+            fitted = _without_drift(fitted) if highpass is None else fitted
         references = _references(whole, like + more) if like else {}
         outputs = Outputs([path, model or path, *whole.companions], force)
         if output and not dry_run:
@@ -105,6 +108,11 @@ def clean(
                 breaks=whole.breaks or None,
             )
             numbers, matches = list(found.components), found.matches
+            if len(numbers) > max(len(references), ISOLATED * len(result.components)):
+                display.note(
+                    f"The artefacts spread over {len(numbers)} of {len(result.components)} "
+                    "components, so other activity goes with them. Check the output."
+                )
         cleaned = cleaning.without(whole, fitted, result, numbers)
         record = {
             "input": str(path),
@@ -155,6 +163,13 @@ def _check_usage(
             raise InputError(f"{option} is for a new fit. Leave it out, or leave out --model.")
 
 
+def _load(model: Path) -> "unmix.Separation":
+    result = unmix.load(model)
+    if not isinstance(result, unmix.Separation):
+        raise InputError(f"{model} holds a room's filters, and clean needs a matrix. Use apply.")
+    return result
+
+
 def _numbers(entries: tuple[str, ...]) -> list[int]:
     terms = re.findall(r"[^,\s]+", " ".join(entries))
     for term in terms:
@@ -170,6 +185,17 @@ def _references(whole: "Recording", like: tuple[str, ...]) -> dict[str, Any]:
         raise InputError("--like is empty. Name an EOG, ECG or frontal channel.")
     chosen = select(whole, like)
     return dict(zip(chosen.names, chosen.data.T, strict=True))
+
+
+def _without_drift(recording: "Recording") -> "Recording":
+    """A table or array with blinks or beats in it is fitted as an EEG file is."""
+    from unmix.artefacts import BAND, USUAL_RATE
+
+    rate = recording.rate or USUAL_RATE
+    if recording.kind not in ("tables", "arrays") or not recording.ordered or rate <= 2 * BAND[0]:
+        return recording
+    notes = () if recording.rate else (f"Took the rate to be about {rate:g} Hz (--rate sets it).",)
+    return replace(recording, rate=rate, highpass=BAND[0], notes=recording.notes + notes)
 
 
 def _record_of(output: Path) -> Path:

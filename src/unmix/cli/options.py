@@ -49,7 +49,7 @@ _FIT = (
         "--highpass",
         type=float,
         metavar="HZ",
-        help="Fit on a high-passed copy; 0 for none.  [default: 1 for EEG files]",
+        help="Fit on a high-passed copy; 0 for none.  [default: 1 for EEG files and --like]",
     ),
 )
 

@@ -24,7 +24,7 @@ BDF_MARK = b"\xff"  # The first byte of a file with samples of 24 bits.
 RECORD_COUNT = slice(236, 244)  # In the header. edfio overwrites it with the count that it finds.
 # The header is ASCII by the standard and Latin-1 in practice, where a Greek mu shows as two signs.
 VOLTS = {"v": 1.0, "mv": 1e-3, "nv": 1e-9} | dict.fromkeys(("uv", "µv", "âµv", "î¼v"), 1e-6)
-TRIGGER_CODES = 1 << 16  # BioSemi keeps the amplifier's status in the bits above these.
+EVENT_CODES = 1 << 17  # As in MNE. BioSemi keeps the amplifier's state in the bits above these.
 
 
 def read(path: Path, channel_axis: int | None) -> Recording:
@@ -93,7 +93,7 @@ def unit_of(signal: Any, kind: str) -> float:
 def values_of(signal: Any, kind: str) -> Floats:
     """In the signal's own unit. BioSemi's triggers are bits, whatever range the header gives."""
     if kind == "stim" and isinstance(signal, edfio.BdfSignal):
-        return np.asarray(signal.digital % TRIGGER_CODES, float)
+        return np.asarray(signal.digital % EVENT_CODES, float)
     with warnings.catch_warnings(action="ignore"):  # With no range, the counts are the values.
         return np.asarray(signal.data)
 

@@ -4,6 +4,7 @@ import math
 import unicodedata
 from dataclasses import replace
 from datetime import datetime, timedelta
+from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ DECIMALS = 6  # The header gives a number eight characters, and "0." takes two.
 # Units for signals that come from other formats: MNE's code, then the name and the size.
 UNITS = {107: ("uV", 1e-6), 112: ("fT", 1e-15), 201: ("fT/m", 1e-15)}
 # A range is stated in whole steps of this, as edfio cannot fit an exponent into the header.
-RANGE_STEP = 1e-4
+RANGE_STEP = Decimal("0.0001")
+TRIGGER_CODES = 1 << 16  # All that EDF holds. Above these, BioSemi marks the start of an epoch.
 
 
 def write(path: Path, recording: Recording) -> list[str]:
@@ -61,6 +63,8 @@ def _revise(
         values = values_of(old, kind)
         change = stretch(row - samples_of(old, kind, len(row)), len(values)) / unit_of(old, kind)
         if not same:
+            if kind == "stim" and container is edfio.Edf:
+                values = values % TRIGGER_CODES
             fields = ("label", "transducer_type", "physical_dimension", "prefiltering")
             texts = {field: getattr(old, field) for field in fields}
             made.append(_signal(container, values + change, old.sampling_frequency, **texts))
@@ -140,7 +144,7 @@ def _signal(container: Any, values: Floats, rate: float, **texts: str) -> Any:
     """A signal over the format's whole digital range. Whole numbers that fit it stay exact."""
     kind, top = (edfio.BdfSignal, 1 << 23) if container is edfio.Bdf else (edfio.EdfSignal, 1 << 15)
     low, high = _range(values)
-    if 0 < np.ptp(values) < RANGE_STEP / 100:
+    if 0 < np.ptp(values) < float(RANGE_STEP) / 100:
         raise ValueError(f"the values of {texts['label']} are too small")
     digital = (-top, top - 1)
     if high - low < 2 * top and not (values % 1).any():
@@ -152,8 +156,10 @@ def _signal(container: Any, values: Floats, rate: float, **texts: str) -> Any:
 
 
 def _range(values: Floats) -> tuple[float, float]:
-    low = round(math.floor(values.min() / RANGE_STEP) * RANGE_STEP, 4)
-    high = round(math.ceil(values.max() / RANGE_STEP) * RANGE_STEP, 4)
+    low, high = (
+        float(Decimal(edge).quantize(RANGE_STEP, way, Context(prec=MAX_PREC)))
+        for edge, way in [(values.min(), ROUND_FLOOR), (values.max(), ROUND_CEILING)]
+    )
     return low, high if high > low else low + 1
 
 
