@@ -9,19 +9,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from unmix import metrics as metrics
     from unmix.artefacts import find_artefacts as find_artefacts
+    from unmix.audio.pipeline import separate_audio as separate_audio
+    from unmix.audio.result import AudioSeparation as AudioSeparation
     from unmix.curve import kurtosis_curve as kurtosis_curve
     from unmix.errors import InputError as InputError
     from unmix.errors import SeparationWarning as SeparationWarning
     from unmix.findings import Finding as Finding
+    from unmix.loading import load as load
     from unmix.pipeline import separate as separate
     from unmix.separation import Component as Component
     from unmix.separation import Separation as Separation
-    from unmix.separation import load as load
     from unmix.sphering import Whitening as Whitening
     from unmix.sphering import whiten as whiten
 
 # Names load on first use, so that the command line starts without NumPy.
 _MODULE_OF = {
+    "AudioSeparation": "audio.result",
     "Component": "separation",
     "Finding": "findings",
     "InputError": "errors",
@@ -30,9 +33,10 @@ _MODULE_OF = {
     "Whitening": "sphering",
     "kurtosis_curve": "curve",
     "find_artefacts": "artefacts",
-    "load": "separation",
+    "load": "loading",
     "metrics": "metrics",
     "separate": "pipeline",
+    "separate_audio": "audio.pipeline",
     "whiten": "sphering",
 }
 __all__ = list(_MODULE_OF)

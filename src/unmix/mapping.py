@@ -1,12 +1,14 @@
 """Applying a fitted map to users' arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unmix.blocks import Array, Blocks, Floats, own_cores
+from unmix.errors import InputError
 from unmix.inputs import as_samples
 
 
@@ -25,7 +27,22 @@ def apply(
 ) -> NDArray[Any]:
     """Map each row in float64. The result is float32 if `X` is, and float64 otherwise."""
     samples = as_samples(X, name, n_columns)
-    single = samples.dtype.kind == "f" and samples.dtype.itemsize == 4
     with own_cores(), np.errstate(invalid="ignore"):
         mapped = Blocks.of(samples).map(function, *matrices)
-        return np.asarray(mapped.collect(np.float32 if single else np.float64)).T
+        return np.asarray(mapped.collect(output_type(samples))).T
+
+
+def output_type(samples: NDArray[Any]) -> type[np.floating[Any]]:
+    return np.float32 if samples.dtype.kind == "f" and samples.dtype.itemsize == 4 else np.float64
+
+
+def as_numbers(chosen: int | Iterable[int], count: int, noun: str = "component") -> list[int]:
+    """One or more of `count` things, in order and each once."""
+    numbers = list(chosen) if isinstance(chosen, Iterable) else [chosen]
+    for number in numbers:
+        whole = isinstance(number, Integral) and not isinstance(number, bool)
+        if not whole or not 0 <= number < count:
+            raise InputError(
+                f"There is no {noun} {number!r}: they are numbered from 0 to {count - 1}."
+            )
+    return sorted(set(map(int, numbers)))

@@ -9,7 +9,7 @@ import json
 import os
 import zipfile
 from collections.abc import Mapping
-from dataclasses import MISSING, asdict, fields, is_dataclass
+from dataclasses import MISSING, Field, fields, is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import IO, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -23,11 +23,20 @@ FORMAT = "unmix"
 # Raise this when an older reader would misread the file. New header fields do not need it.
 VERSION = 1
 
-# A letter for each axis: k components, p channels.
+# A letter for each axis: k components, p channels, t samples in a frame.
 SHAPES = {
     "matrix": {"mean": "p", "sphering": "kp", "rotation": "kk", "unmixing": "kp", "mixing": "pk"},
+    "filters": {
+        "mean": "p",
+        "mixing": "pk",
+        "analysis": "kpt",
+        "synthesis": "pkt",
+        "shares": "kkt",
+    },
 }
 LENGTHS = {"components": "k", "channels": "p"}
+# Marks a field that stays out of the file. It needs a default.
+UNSAVED = {"unsaved": True}
 
 Model = TypeVar("Model")
 
@@ -36,8 +45,8 @@ def write(path: str | os.PathLike[str], kind: str, model: Any) -> None:
     """Write `model` to exactly `path`, whole or not at all."""
     arrays = {name: np.asarray(getattr(model, name), np.float64) for name in SHAPES[kind]}
     header = {"format": FORMAT, "version": VERSION, "kind": kind}
-    header |= {name: value for name, value in asdict(model).items() if name not in arrays}
-    text = json.dumps(header, default=lambda numpy_scalar: numpy_scalar.item())
+    header |= {f.name: getattr(model, f.name) for f in _saved(model) if f.name not in arrays}
+    text = json.dumps(header, default=lambda v: vars(v) if is_dataclass(v) else v.item())
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez(file, allow_pickle=False, header=text, **arrays)
 
@@ -64,6 +73,10 @@ def read(path: str | os.PathLike[str], kinds: Mapping[str, type[Model]]) -> Mode
     except InputError as error:
         raise InputError(f"Cannot load {path}: {error}.") from error.__cause__
     return model
+
+
+def _saved(model: Any) -> list[Field[Any]]:
+    return [field for field in fields(model) if field.metadata != UNSAVED]
 
 
 def _damaged(cause: str) -> InputError:
@@ -131,13 +144,15 @@ def _check_sizes(model: object, arrays: dict[str, np.ndarray], shapes: dict[str,
         sizes = dict(zip(axes, shape, strict=False)) | sizes
         if 0 in shape or shape != tuple(sizes.get(axis) for axis in axes):
             raise _damaged(f"{name!r} has shape {shape}, which does not fit the rest")
+    if not 0 <= getattr(model, "microphone", 0) < sizes["p"]:
+        raise _damaged("its microphone is not one of its channels")
 
 
 def _record(cls: Any, stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
     """Build a dataclass. Unknown keys are ignored, and absent ones take their defaults."""
     hints = get_type_hints(cls)
     values = {}
-    for field in fields(cls):
+    for field in _saved(cls):
         if field.name in arrays:
             values[field.name] = arrays[field.name]
         elif field.name in stored:

@@ -3,16 +3,14 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from unmix import model_file
 from unmix.blocks import Array, Floats
-from unmix.errors import InputError
 from unmix.findings import Finding
-from unmix.mapping import apply, project, restore
+from unmix.mapping import apply, as_numbers, project, restore
 
 
 @dataclass(frozen=True)
@@ -89,32 +87,10 @@ class Separation:
         def subtract(x: Array, mean: Array, unmixing: Array, mixing: Array) -> Array:
             return x - mixing @ project(x, mean, unmixing)
 
-        chosen = self._numbers(components)
+        chosen = as_numbers(components, len(self.rotation))
         matrices = self.mean, self.unmixing[chosen], self.mixing[:, chosen]
         return apply(subtract, X, "X", len(self.mean), *matrices)
 
-    def _numbers(self, components: int | Iterable[int]) -> list[int]:
-        numbers = list(components) if isinstance(components, Iterable) else [components]
-        for number in numbers:
-            whole = isinstance(number, Integral) and not isinstance(number, bool)
-            if not whole or not 0 <= number < len(self.rotation):
-                raise InputError(
-                    f"There is no component {number!r}: they are numbered from 0 to "
-                    f"{len(self.rotation) - 1}."
-                )
-        return sorted(set(map(int, numbers)))
-
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to exactly `path`, as an ``.npz`` that :func:`load` reads back."""
+        """Write the model to exactly `path`, as an ``.npz`` that :func:`unmix.load` reads back."""
         model_file.write(path, "matrix", self)
-
-
-def load(path: str | os.PathLike[str]) -> Separation:
-    """Read a model that :meth:`Separation.save` wrote. Nothing in the file is executed.
-
-    Raises
-    ------
-    InputError
-        If the file is missing, damaged, not a model, or from a newer version of unmix.
-    """
-    return model_file.read(path, {"matrix": Separation})

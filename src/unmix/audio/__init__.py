@@ -1,0 +1,1 @@
+"""Sound: sources that reach the microphones late and with echoes, or in a plain mix."""

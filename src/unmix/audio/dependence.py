@@ -1,0 +1,52 @@
+"""How much outputs have in common, measured on the same short frames whatever model made them."""
+
+import numpy as np
+
+from unmix.audio.spectra import contours, frame_length, power, say, stft
+from unmix.blocks import Floats
+
+FRAME_SECONDS = 0.032
+# These measures should follow what is heard, so loud bins have more say here than in a fit.
+SAY_ROOT = 2
+# An output this far below the others in a bin, or below its own mean in a frame, counts as silent.
+SILENT = 1e-3
+# Plain mixes, noisy ones too, reach half of this coherence, and rooms start at three times it.
+PLAIN_COHERENCE = 0.05
+# By chance, independent outputs have a coherence of up to this much over the number of frames.
+CHANCE_COHERENCE = 4
+
+
+def are_coherent(y: Floats, rate: float) -> bool:
+    """Whether some output is in part a filtered copy of another, as delays and echoes make it."""
+    spectra = stft(y, frame_length(FRAME_SECONDS, rate), 2)
+    cross = spectra @ spectra.conj().mT
+    own = cross.diagonal(axis1=1, axis2=2).real
+    total = own.sum(axis=1)
+    own = own + SILENT * (total[:, None] + SILENT * total.mean())
+    coherence = np.tensordot(say(total, SAY_ROOT), power(cross) / own[:, None] / own[..., None], 1)
+    chance = CHANCE_COHERENCE / spectra.shape[-1]
+    return bool(np.triu(coherence, 1).max() > PLAIN_COHERENCE + chance)
+
+
+def overlap(y: Floats, rate: float) -> float:
+    """The mean log cosine between two outputs' amplitudes in a bin: 0 if they sound together."""
+    powers, weights = _powers(y, rate)
+    cosines = _cosines(np.sqrt(powers + SILENT**2))
+    return float(np.tensordot(weights, np.log(cosines), 1)[np.triu_indices(len(y), 1)].mean())
+
+
+def likeness(y: Floats, rate: float) -> Floats:
+    """The correlation between each two outputs' levels in a bin, in decibels, as (k, k)."""
+    powers, weights = _powers(y, rate)
+    levels = np.log(powers + SILENT)
+    return np.tensordot(weights, _cosines(levels - levels.mean(axis=2, keepdims=True)), 1)
+
+
+def _powers(y: Floats, rate: float) -> tuple[Floats, Floats]:
+    powers, levels = contours(y, frame_length(FRAME_SECONDS, rate))
+    return powers, say(levels.sum(axis=1), SAY_ROOT)
+
+
+def _cosines(rows: Floats) -> Floats:
+    rows = rows / (np.linalg.norm(rows, axis=2, keepdims=True) + SILENT)
+    return np.asarray(rows @ rows.mT)

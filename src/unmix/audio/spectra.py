@@ -1,0 +1,50 @@
+"""Short-time spectra."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft
+
+from unmix.blocks import Floats
+
+Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
+
+# A bin's say in a decision is this root of its power: empty bins have none, and bass not all.
+SAY_ROOT = 3
+
+
+def frame_length(seconds: float, rate: float) -> int:
+    """About this long, in samples: a multiple of 32 for which the FFT is quick."""
+    return 32 * int(fft.next_fast_len(max(1, round(seconds * rate / 32)), real=True))
+
+
+def hann(frame: int) -> Floats:
+    return np.asarray(np.sin(np.pi * (np.arange(frame) + 0.5) / frame) ** 2)
+
+
+def stft(x: Floats, frame: int, overlap: int) -> Complexes:
+    """From (channels, samples) to (bins, channels, frames). A sample lies in `overlap` frames."""
+    hop = frame // overlap
+    padded = np.pad(x, [(0, 0), (frame // 2, frame // 2 + hop)])
+    frames = sliding_window_view(padded, frame, axis=1)[:, ::hop] * hann(frame).astype(x.dtype)
+    return np.ascontiguousarray(fft.rfft(frames).transpose(2, 0, 1))
+
+
+def power(z: Complexes) -> Floats:
+    return np.asarray(z.real**2 + z.imag**2)
+
+
+def say(levels: Floats, root: float = SAY_ROOT) -> Floats:
+    """Weights that add up to one along the first axis, for bins with these powers."""
+    weights = levels ** (1 / root)
+    return np.asarray(weights / weights.sum(axis=0), np.float32)
+
+
+def contours(y: Floats, frame: int) -> tuple[Floats, Floats]:
+    """The power in (bins, channels, frames) as a multiple of its mean over time, and that mean."""
+    powers = power(stft(y, frame, 2))
+    levels = powers.mean(axis=2)
+    levels += np.finfo(levels.dtype).tiny
+    return powers / levels[..., None], levels

@@ -1,0 +1,20 @@
+"""Reading a saved model, of either kind."""
+
+import os
+
+from unmix import model_file
+from unmix.audio.result import AudioSeparation
+from unmix.separation import Separation
+
+
+def load(path: str | os.PathLike[str]) -> Separation | AudioSeparation:
+    """Read a model that a result's ``save`` wrote. Nothing in the file is executed.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, not a model, or from a newer version of unmix.
+    """
+    kinds: dict[str, type[Separation | AudioSeparation]]
+    kinds = {"matrix": Separation, "filters": AudioSeparation}
+    return model_file.read(path, kinds)
