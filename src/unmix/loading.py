@@ -1,13 +1,16 @@
 """Reading a saved model, of either kind."""
 
 import os
+from typing import TypeAlias
 
 from unmix import model_file
 from unmix.audio.result import AudioSeparation
 from unmix.separation import Separation
 
+Result: TypeAlias = Separation | AudioSeparation
 
-def load(path: str | os.PathLike[str]) -> Separation | AudioSeparation:
+
+def load(path: str | os.PathLike[str]) -> Result:
     """Read a model that a result's ``save`` wrote. Nothing in the file is executed.
 
     Raises
@@ -15,6 +18,5 @@ def load(path: str | os.PathLike[str]) -> Separation | AudioSeparation:
     InputError
         If the file is missing, damaged, not a model, or from a newer version of unmix.
     """
-    kinds: dict[str, type[Separation | AudioSeparation]]
-    kinds = {"matrix": Separation, "filters": AudioSeparation}
+    kinds: dict[str, type[Result]] = {"matrix": Separation, "filters": AudioSeparation}
     return model_file.read(path, kinds)

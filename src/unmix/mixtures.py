@@ -1,5 +1,6 @@
 """Making mixtures whose sources are known, to try a separation on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,3 +43,18 @@ def mix(sources: NDArray[np.float64], matrix: NDArray[np.float64]) -> NDArray[np
             "Give each row one number for each source."
         )
     return sources @ matrix.T
+
+
+def reverberate(
+    sources: NDArray[np.float64], responses: Sequence[NDArray[np.float64]]
+) -> NDArray[np.float64]:
+    """Play each source through its ``(n_taps, n_microphones)``, and cut off the last echoes."""
+    from scipy.signal import oaconvolve
+
+    if len(responses) != sources.shape[1]:
+        raise InputError(
+            f"There are {sources.shape[1]} sources, and responses for {len(responses)}. "
+            "Give one file for each source, with a channel for each microphone."
+        )
+    pairs = zip(sources.T, responses, strict=True)
+    return np.asarray(sum(oaconvolve(s[:, None], h, axes=0)[: len(s)] for s, h in pairs))

@@ -16,9 +16,9 @@ from unmix.sphering import leading_signs
 # Well-separated outputs' levels correlate at 0.1 to 0.3, and parts of one source at 0.5 and above.
 ALIKE = 0.45
 # A room has a matrix to learn at every frequency, and a plain mix only one.
-FEWEST_SECONDS = {"room": 8.0, "plain": 0.05}
-# This many frames make up for a short recording: in a dry room they are brief.
-MANY_FRAMES = 25
+FEWEST_SECONDS = {"room": 3.0, "plain": 0.05}
+# With long echoes, a room needs this many of its long frames, or else this many seconds.
+ENOUGH_FRAMES, ENOUGH_SECONDS = 16, 8
 # A source this far below its level at another microphone is lost in the others' leakage.
 INAUDIBLE = 0.01
 # These findings mean that the result as a whole should not be trusted.
@@ -48,7 +48,8 @@ def describe(responses: Responses, x: Floats, rate: float, microphone: int) -> A
 
     alike = np.flatnonzero((likeness(signals, rate) * (1 - np.eye(k)) > ALIKE).any(axis=0))
     method: Literal["plain", "room"] = "plain" if plain else "room"
-    short = n < FEWEST_SECONDS[method] * rate and (plain or n < MANY_FRAMES * responses.frame)
+    for_echoes = min(ENOUGH_FRAMES * responses.frame, ENOUGH_SECONDS * rate)
+    short = n < max(FEWEST_SECONDS[method] * rate, for_echoes)
     components = (
         AudioComponent(
             variance_share=float(share),

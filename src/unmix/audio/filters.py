@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
-from unmix.audio.spectra import Complexes, hann, power
+from unmix.audio.spectra import Complexes, hann, power, quick_size, rfft
 from unmix.blocks import Blocks, Floats, Indices
 
 # Convolution runs on transforms of about this many filter lengths, but no fewer samples than this.
@@ -68,16 +68,17 @@ def convolve(taps: Floats, samples: Blocks) -> Blocks:
     reach, dtype = taps.shape[-1] // 2, samples.like.dtype
     if not reach:
         return samples.map(lambda x, matrix: matrix @ x, taps[..., 0])
-    size = fft.next_fast_len(max(FILTERS_PER_TRANSFORM * 2 * reach, SHORTEST_TRANSFORM), real=True)
-    step, response = size - 2 * reach, fft.rfft(taps.astype(dtype), size)
+    size = quick_size(max(FILTERS_PER_TRANSFORM * 2 * reach, SHORTEST_TRANSFORM))
+    step, response = size - 2 * reach, rfft(taps.astype(dtype), size) * size**0.5
 
     def read(start: int, stop: int) -> Floats:
         first, last = max(start - reach, 0), min(stop + reach, samples.n_samples)
         x = np.pad(samples.read(first, last), [(0, 0), (first - start + reach, 0)])
         y = np.empty((len(taps), stop - start), dtype)
         for at in range(0, stop - start, step):
-            spectrum = (response * fft.rfft(x[:, at : at + size], size)).sum(axis=1)
-            y[:, at : at + step] = fft.irfft(spectrum, size)[:, 2 * reach :][:, : stop - start - at]
+            spectrum = (response * rfft(x[:, at : at + size], size)).sum(axis=1)
+            whole = fft.irfft(spectrum, size, norm="ortho")[:, 2 * reach :]
+            y[:, at : at + step] = whole[:, : stop - start - at]
         return y
 
     like = np.empty((len(taps), 0), dtype)

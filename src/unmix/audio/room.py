@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from unmix.audio.filters import Responses
 from unmix.audio.iva import Products, descend
@@ -57,6 +56,13 @@ def _sphere(spectra: Complexes, k: int) -> tuple[Complexes, Complexes, Floats]:
 def _variances(weights: Floats, span: int, overall: float, powers: Floats) -> Floats:
     variances = np.tensordot(weights, powers, 1)[None]
     if overall < 1:
-        nearby = uniform_filter1d(uniform_filter1d(powers, span, axis=0), span, axis=0)
+        nearby = _moving_mean(_moving_mean(powers, span), span)
         variances = overall * variances + (1 - overall) * nearby
     return np.asarray(variances + QUIETEST)
+
+
+def _moving_mean(powers: Floats, span: int) -> Floats:
+    """Over an odd number of neighbouring bands."""
+    padded = np.pad(powers, [(span // 2 + 1, span // 2), (0, 0), (0, 0)], "symmetric")
+    sums = np.cumsum(padded, axis=0)
+    return (sums[span:] - sums[:-span]) / span

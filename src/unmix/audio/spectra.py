@@ -1,11 +1,11 @@
 """Short-time spectra."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
 
 from unmix.blocks import Floats
 
@@ -17,7 +17,18 @@ SAY_ROOT = 3
 
 def frame_length(seconds: float, rate: float) -> int:
     """About this long, in samples: a multiple of 32 for which the FFT is quick."""
-    return 32 * int(fft.next_fast_len(max(1, round(seconds * rate / 32)), real=True))
+    return 32 * quick_size(seconds * rate / 32)
+
+
+def quick_size(size: float) -> int:
+    """The nearest power of two, or three or five times one."""
+    sizes = (odd << max(0, round(math.log2(size / odd))) for odd in (1, 3, 5))
+    return min(sizes, key=lambda quick: abs(quick - size))
+
+
+def rfft(x: Floats, size: int | None = None) -> Complexes:
+    """Scaled to keep energy. With its default scale, NumPy transforms float32 as float64."""
+    return np.fft.rfft(x, size, norm="ortho")
 
 
 def hann(frame: int) -> Floats:
@@ -29,7 +40,7 @@ def stft(x: Floats, frame: int, overlap: int) -> Complexes:
     hop = frame // overlap
     padded = np.pad(x, [(0, 0), (frame // 2, frame // 2 + hop)])
     frames = sliding_window_view(padded, frame, axis=1)[:, ::hop] * hann(frame).astype(x.dtype)
-    return np.ascontiguousarray(fft.rfft(frames).transpose(2, 0, 1))
+    return np.ascontiguousarray(rfft(frames).transpose(2, 0, 1))
 
 
 def power(z: Complexes) -> Floats:

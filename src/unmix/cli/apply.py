@@ -36,7 +36,7 @@ def apply(
     Channels are matched by name where the model and the input both have names, else by position.
     """
     from unmix import files
-    from unmix.cli import display
+    from unmix.cli import display, fitting
     from unmix.files import results
     from unmix.files.outputs import Outputs
 
@@ -52,7 +52,7 @@ def apply(
         display.decisions(recording)
 
         step("Writing")
-        sources = results.as_sources(recording, result.transform(recording.data))
+        sources = fitting.sources(result, recording)
         if to_file:
             outputs.write(writers := results.one_file(output, sources))
             paths = list(writers)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from unmix.artefacts import Match
     from unmix.files import Recording
     from unmix.files.outputs import Outputs
+    from unmix.loading import Result
 
 FIT_OPTIONS = ("n_components", "method", "channels", "exclude", "highpass")
 # Blinks take up to three components. Past this share of them all, the fit has not set them apart.
@@ -75,7 +76,7 @@ def clean(
     numbers = _numbers(remove + more) if remove else []
 
     from unmix import files
-    from unmix.cli import display, fitting
+    from unmix.cli import audio, display, fitting
     from unmix.files import cleaning, results
     from unmix.files.outputs import Outputs
 
@@ -83,10 +84,12 @@ def clean(
         step("Reading")
         whole = files.read_channels([path], channel_axis, variable)
         whole = fitting.timed(whole, rate, highpass)
-        result = _load(model) if model else None
+        result = unmix.load(model) if model else None
         if result:
             fitted = files.match(whole, result.channels, len(result.mean))
             whole = replace(whole, rate=whole.rate or result.rate)
+            if isinstance(result, unmix.AudioSeparation):
+                audio.check_rate(result, whole)
         else:
             fitted = files.select(whole, channels, exclude)
             fitted = _without_drift(fitted) if highpass is None else fitted
@@ -99,6 +102,8 @@ def clean(
         result = result or fitting.fit(fitted, n_components, method, step)
         matches: tuple[Match, ...] = ()
         if like:
+            if isinstance(result, unmix.AudioSeparation):
+                raise InputError(f"{model} is a model of sound. Name its sources with --remove.")
             found = unmix.find_artefacts(
                 result,
                 fitted.data,
@@ -163,13 +168,6 @@ def _check_usage(
             raise InputError(f"{option} is for a new fit. Leave it out, or leave out --model.")
 
 
-def _load(model: Path) -> "unmix.Separation":
-    result = unmix.load(model)
-    if not isinstance(result, unmix.Separation):
-        raise InputError(f"{model} holds a room's filters, and clean needs a matrix. Use apply.")
-    return result
-
-
 def _numbers(entries: tuple[str, ...]) -> list[int]:
     terms = re.findall(r"[^,\s]+", " ".join(entries))
     for term in terms:
@@ -179,12 +177,14 @@ def _numbers(entries: tuple[str, ...]) -> list[int]:
 
 
 def _references(whole: "Recording", like: tuple[str, ...]) -> dict[str, Any]:
+    import numpy as np
+
     from unmix.files import select
 
     if not any(entry.strip(", ") for entry in like):
         raise InputError("--like is empty. Name an EOG, ECG or frontal channel.")
     chosen = select(whole, like)
-    return dict(zip(chosen.names, chosen.data.T, strict=True))
+    return dict(zip(chosen.names, np.asarray(chosen.data).T, strict=True))
 
 
 def _without_drift(recording: "Recording") -> "Recording":
@@ -245,7 +245,7 @@ def _explain(like: list[str], matches: "tuple[Match, ...]", knows_rate: bool) ->
             click.echo(f"{name} shows no clear blinks or heartbeats. {cure}, if there are some.")
 
 
-def _conclude(result: "unmix.Separation", numbers: list[int], dry_run: bool) -> None:
+def _conclude(result: "Result", numbers: list[int], dry_run: bool) -> None:
     from unmix.findings import listing
 
     for finding in result.findings:

@@ -6,7 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import unmix
-from unmix.files import Recording
+from unmix.audio.pipeline import MAX_MICROPHONES, fit_audio
+from unmix.cli import audio, display
+from unmix.files import Recording, results
+from unmix.files.tape import as_blocks
+from unmix.loading import Result
 
 
 def timed(
@@ -28,6 +32,29 @@ def timed(
     if highpass and recording.rate is None:
         raise unmix.InputError("--highpass is in hertz, and the input has no rate. Give --rate.")
     return recording if highpass is None else replace(recording, highpass=highpass or None)
+
+
+def fit_any(
+    recording: Recording, n_components: int | None, method: str, step: Callable[[str], None]
+) -> Result:
+    """Fit sound as sound, unless a method is named, and all else with one matrix."""
+    if recording.kind != "sound" or method != "auto" or not recording.ordered:
+        return fit(recording, n_components, method, step)
+    if len(recording.names) > MAX_MICROPHONES:
+        display.note(
+            f"Fitting one matrix. For a room, choose up to {MAX_MICROPHONES} with --channels."
+        )
+        return fit(recording, n_components, method, step)
+    samples, rate = as_blocks(recording.data), recording.rate or 0
+    with warnings.catch_warnings(action="ignore", category=unmix.SeparationWarning):
+        return fit_audio(samples, rate, n_components, recording.highpass, recording.channels, step)
+
+
+def sources(result: Result, recording: Recording) -> Recording:
+    """The sources in a recording, ready to be written."""
+    if isinstance(result, unmix.AudioSeparation):
+        return audio.sources(result, recording)
+    return results.as_sources(recording, result.transform(recording.data))
 
 
 def fit(

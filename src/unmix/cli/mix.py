@@ -10,12 +10,32 @@ from unmix.cli import options
 from unmix.errors import InputError
 
 
-@click.command(short_help="Mix known sources, to try a separation on.")
+class _ManyResponses(click.Command):
+    """Lets --responses take every file up to the next option, where click gives it one."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            after_one = spread[-2:-1] == ["--responses"] or "".join(spread[-1:]).startswith(
+                "--responses="
+            )
+            spread += ["--responses", word] if after_one and not word.startswith("-") else [word]
+        return super().parse_args(ctx, spread)
+
+
+@click.command(cls=_ManyResponses, short_help="Mix known sources, to try a separation on.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=options.PATH)
 @click.option(
     "--matrix",
     metavar="ROWS",
     help="A row for each channel and a number for each source, as in '0.3,0.7;0.8,0.2'.",
+)
+@click.option(
+    "--responses",
+    metavar="FILE...",
+    multiple=True,
+    type=options.PATH,
+    help="An impulse response for each source, with a channel for each microphone.",
 )
 @click.option(
     "-o",
@@ -28,7 +48,12 @@ from unmix.errors import InputError
 @options.variable
 @options.force
 def mix(
-    sources: tuple[Path, ...], matrix: str | None, output: Path, variable: str | None, force: bool
+    sources: tuple[Path, ...],
+    matrix: str | None,
+    responses: tuple[Path, ...],
+    output: Path,
+    variable: str | None,
+    force: bool,
 ) -> None:
     """Mix sounds, arrays, tables or pictures.
 
@@ -41,11 +66,20 @@ def mix(
     from unmix.files import results
     from unmix.files.outputs import Outputs
 
+    if responses and matrix is not None:
+        raise InputError("Give either --matrix or --responses, not both.")
     rows = None if matrix is None else _parse(matrix)
-    outputs = Outputs(sources, force)
+    outputs = Outputs([*sources, *responses], force)
     recording = files.read_sources(sources, variable)
     outputs.check([output])
     display.decisions(recording)
+    if responses:
+        heard = mixtures.reverberate(
+            recording.data, files.read_responses(responses, recording.rate)
+        )
+        outputs.write(writers := results.one_file(output, replace(recording, data=heard)))
+        display.written(list(writers))
+        return
     weights = np.array(rows) if rows else mixtures.default_matrix(len(recording.names))
     mixture = replace(recording, data=mixtures.mix(recording.data, weights))
     if mixture.picture and output.suffix.lower() == ".png":

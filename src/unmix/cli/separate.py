@@ -13,6 +13,7 @@ from unmix.cli import options
 
 if TYPE_CHECKING:
     from unmix.files import Recording
+    from unmix.loading import Result
 
 
 @click.command(short_help="Find the sources in a recording.")
@@ -67,10 +68,10 @@ def separate(
         outputs.check([model, mixing, *results.earlier_sources(folder, recording)])
         display.decisions(recording, fits=True)
 
-        result = fitting.fit(recording, n_components, method, step)
+        result = fitting.fit_any(recording, n_components, method, step)
 
         step("Writing")
-        sources = results.as_sources(recording, result.transform(recording.data))
+        sources = fitting.sources(result, recording)
         write_mixing = partial(results.write_mixing, mixing=result.mixing, channels=recording.names)
         paths = results.write_sources(
             folder, sources, outputs, beside={model: result.save, mixing: write_mixing}
@@ -82,27 +83,31 @@ def separate(
     display.written(paths)
 
 
-def _show(result: "unmix.Separation") -> None:
-    from unmix.cli import display
+def _show(result: "Result") -> None:
+    from unmix.cli import audio, display
 
+    if isinstance(result, unmix.AudioSeparation):
+        how = audio.how(result)
+    else:
+        how = f"{result.method}, {result.n_iter} iterations"
     click.echo(
         f"{len(result.components)} sources from {len(result.mean)} channels "
-        f"and {result.n_samples:,} samples ({result.method}, {result.n_iter} iterations)"
+        f"and {result.n_samples:,} samples ({how})"
     )
     rows = (
-        [f"source-{i}", f"{component.variance_share:.1%}", f"{component.excess_kurtosis:.2f}"]
-        for i, component in enumerate(result.components)
+        [f"source-{i}", f"{component['variance_share']:.1%}", f"{component['excess_kurtosis']:.2f}"]
+        for i, component in enumerate(map(asdict, result.components))
     )
     display.table(["", "variance", "excess kurtosis"], rows)
     for finding in result.findings:
         click.echo(f"{finding.code}: {finding.message}")
 
 
-def _summary(
-    result: "unmix.Separation", recording: "Recording", paths: list[Path]
-) -> dict[str, Any]:
+def _summary(result: "Result", recording: "Recording", paths: list[Path]) -> dict[str, Any]:
     from unmix.cli import display
 
+    of_sound = isinstance(result, unmix.AudioSeparation)
+    details = ("frame_length",) if of_sound else ("converged", "n_iter")
     return {
         "n_samples": result.n_samples,
         "channels": recording.names,
@@ -110,8 +115,7 @@ def _summary(
         "rate": recording.rate,
         "highpass": recording.highpass,
         "method": result.method,
-        "converged": result.converged,
-        "n_iter": result.n_iter,
+        **{name: getattr(result, name) for name in details},
         "n_components": len(result.components),
         "components": [display.plain(component) for component in result.components],
         "findings": [asdict(finding) for finding in result.findings],

@@ -1,7 +1,7 @@
 """Users' files. Every family of formats gives and takes a :class:`Recording`."""
 
 from unmix.files.formats import read
-from unmix.files.joining import read_channels, read_sources
+from unmix.files.joining import read_channels, read_responses, read_sources
 from unmix.files.recording import Label, Recording
 from unmix.files.selection import match, put_back, select
 
@@ -12,6 +12,7 @@ __all__ = [
     "put_back",
     "read",
     "read_channels",
+    "read_responses",
     "read_sources",
     "select",
 ]

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from unmix.audio.result import AudioSeparation
 from unmix.files.formats import format_to_write
 from unmix.files.recording import Recording
 from unmix.files.selection import put_back, select
+from unmix.files.tape import as_blocks, as_data
 from unmix.findings import listing
 from unmix.separation import Separation
 
@@ -16,12 +18,19 @@ EEG = ("edf", "eeg")
 
 
 def without(
-    whole: Recording, fitted: Recording, result: Separation, components: Sequence[int]
+    whole: Recording,
+    fitted: Recording,
+    result: Separation | AudioSeparation,
+    components: Sequence[int],
 ) -> Recording:
     """Take components out of the channels that were `fitted`, and put those back in the `whole`."""
     whole = replace(whole, cleaned=True, notes=())
     if not components:
         return whole
+    if isinstance(result, AudioSeparation):
+        data = as_data(result.without(as_blocks(fitted.data), components))
+        return put_back(whole, replace(fitted, data=data))
+    fitted = replace(fitted, data=np.asarray(fitted.data))
     data = result.remove(fitted.data, components)
     # The sources are unknown where any channel is, and the other channels must not be lost.
     gaps = ~np.isfinite(fitted.data).all(axis=1)

@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmix.errors import InputError
 from unmix.files.form import Form
 from unmix.files.formats import format_of, read
 from unmix.files.recording import Recording, distinct
 from unmix.files.selection import select
+from unmix.files.tape import side_by_side
 from unmix.mixtures import level, resample
 
 
@@ -50,7 +52,7 @@ def _side_by_side(paths: Sequence[Path], parts: Sequence[Recording]) -> Recordin
         first,
         rate=rate,
         form=Form(),
-        data=np.hstack([part.data for part in parts]),
+        data=side_by_side([part.data for part in parts]),
         channels=distinct(name for part in parts for name in part.names) if named else None,
         notes=tuple(note for part in parts for note in part.notes),
     )
@@ -71,7 +73,7 @@ def read_sources(paths: Sequence[Path], variable: str | None = None) -> Recordin
     notes = [note for part in parts for note in part.notes]
     signals = []
     for path, part in zip(paths, parts, strict=False):
-        data = part.data
+        data = np.asarray(part.data)
         if part.kind == "sound" and len(parts) > 1 and data.shape[1] > 1:
             notes.append(f"Averaged the {data.shape[1]} channels of {path.name}.")
             data = data.mean(axis=1, keepdims=True)
@@ -90,6 +92,27 @@ def read_sources(paths: Sequence[Path], variable: str | None = None) -> Recordin
     labels = parts[0].labels if len(parts[0].data) == len(sources) else {}
     kind, picture = parts[0].kind, parts[0].picture
     return Recording(sources, kind, rate=rate, labels=labels, notes=tuple(notes), picture=picture)
+
+
+def read_responses(paths: Sequence[Path], rate: float | None) -> list[NDArray[np.float64]]:
+    """Read impulse responses, each of (n_taps, n_microphones), at the rate of the sources."""
+    responses: list[NDArray[np.float64]] = []
+    for path in paths:
+        part = select(read(path))
+        data = np.asarray(part.data, np.float64)
+        if not (np.isfinite(data).all() and data.any()):
+            raise InputError(f"{path} is silent or has missing values. Give an impulse response.")
+        if responses and data.shape[1] != responses[0].shape[1]:
+            raise InputError(
+                f"{paths[0]} has {responses[0].shape[1]} channels, but {path} has {data.shape[1]}. "
+                "Each response needs one channel for each microphone."
+            )
+        if rate and part.rate and part.rate != rate:
+            data = (
+                resample(data, part.rate, rate) * part.rate / rate
+            )  # The same gain, in more taps.
+        responses.append(data)
+    return responses
 
 
 def _with_codes(part: Recording) -> Recording:

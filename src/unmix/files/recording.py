@@ -34,7 +34,8 @@ class Recording:
     Attributes
     ----------
     data
-        ``(n_samples, n_channels)``, with NaN for missing values. May be read-only.
+        ``(n_samples, n_channels)``, with NaN for missing values. May be read-only. For long sound
+        it is a :class:`~unmix.files.tape.Tape`, which ``np.asarray`` reads.
     kind
         The family of formats that it came from, such as ``"sound"``.
     channels, rate

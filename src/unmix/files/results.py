@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from unmix.errors import InputError
@@ -17,6 +18,7 @@ from unmix.files.formats import FORMATS, format_of, format_to_write
 from unmix.files.outputs import Outputs, Writer
 from unmix.files.recording import Recording, numbered
 from unmix.files.spreadsheets import inert
+from unmix.files.tape import columns
 
 
 def as_sources(recording: Recording, sources: NDArray[Any]) -> Recording:
@@ -33,14 +35,17 @@ def one_file(path: Path, recording: Recording) -> dict[Path, Writer]:
     if path.suffix.lower() == ".png" and recording.picture and len(recording.names) > 1:
         stem = path.stem.replace("{", "{{").replace("}", "}}")
         return file_each(path.parent, stem + "-{}" + path.suffix, recording)
-    return {path: partial(format_to_write(path).module.write, recording=recording)}
+    family = format_to_write(path)
+    if family.kind != "sound":  # Only sound is written piece by piece.
+        recording = replace(recording, data=np.asarray(recording.data))
+    return {path: partial(family.module.write, recording=recording)}
 
 
 def file_each(folder: Path, pattern: str, recording: Recording) -> dict[Path, Writer]:
     """A file for each channel, with its number in place of the pattern's ``{}``."""
     writers: dict[Path, Writer] = {}
     for i, name in enumerate(recording.names):
-        channel = replace(recording, data=recording.data[:, i : i + 1], channels=(name,))
+        channel = replace(recording, data=columns(recording.data, [i]), channels=(name,))
         writers |= one_file(folder / pattern.format(i), channel)
     return writers
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from unmix.errors import InputError
+from unmix.files import tape
 from unmix.files.recording import Recording
 from unmix.findings import listing
 
@@ -54,10 +55,11 @@ def put_back(whole: Recording, part: Recording) -> Recording:
     """`whole`, with new values in the channels that `select` or `match` took from it as `part`."""
     if part.names == whole.names:
         return replace(whole, data=part.data)
-    data = whole.data.astype(np.result_type(whole.data, part.data))
+    old, fresh = np.asarray(whole.data), np.asarray(part.data)
+    data = old.astype(np.result_type(old, fresh))
     places = {name: i for i, name in enumerate(whole.names)}
     labels = dict(whole.labels)
-    for name, values in zip(part.names, part.data.T, strict=True):
+    for name, values in zip(part.names, fresh.T, strict=True):
         if name in places:
             data[:, places[name]] = values
         else:
@@ -120,6 +122,9 @@ def _take(recording: Recording, names: Sequence[str]) -> Recording:
             raise InputError(recording.faults[name].message)
     if tuple(names) == recording.names:
         return recording
+    if isinstance(recording.data, tape.Tape):
+        chosen = tape.columns(recording.data, [recording.names.index(name) for name in names])
+        return replace(recording, data=chosen, channels=tuple(names))
     columns = dict(zip(recording.names, recording.data.T, strict=True))
     labels = dict(recording.labels)
     for name in [name for name in names if name not in columns]:

@@ -2,12 +2,17 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
+from unmix.blocks import Blocks
+from unmix.blocks.threads import run_all
 from unmix.errors import InputError
 from unmix.files.recording import Recording
+from unmix.files.tape import LONG, Tape, as_blocks
 
 PEAK = 0.89  # 1 dB below full scale, which leaves a player room to resample without clipping.
 SUBTYPE = "PCM_24"  # Rounding 140 dB below the peak, in a form that every player takes.
@@ -16,6 +21,7 @@ SOFTWARE = "unmix"  # The tag that marks our own files.
 UNKNOWN_LENGTHS = (range(0x7F000000, 0x80000001), range(0xFFFFF000, 0x100000000))
 WAV_CAPACITY = 2**32 - 4096  # Bytes of samples that fit a WAV's 32-bit sizes; RF64 has more.
 BYTES = {"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
+PIECE = 1 << 20  # Samples to write at a time: many times the length of any filter that makes them.
 
 
 def read(path: Path, channel_axis: int | None) -> Recording:
@@ -25,16 +31,34 @@ def read(path: Path, channel_axis: int | None) -> Recording:
     try:
         with soundfile.SoundFile(path) as file:
             dtype = "float64" if file.subtype in ("DOUBLE", "PCM_32") else "float32"
-            data = None if _is_cut_short(file.extra_info) else file.read(-1, dtype, always_2d=True)
-            rate, subtype = file.samplerate, file.subtype
+            if _is_cut_short(file.extra_info):
+                raise InputError(
+                    "it is cut short. Copy it again, or save what is left from an editor."
+                )
+            # Lossy formats cannot be relied on to seek to a sample, or to do so quickly.
+            if file.frames * file.channels > LONG and file.subtype in BYTES and file.seekable():
+                data = _tape(path, np.empty((file.channels, 0), dtype), file.frames)
+            else:
+                data = file.read(-1, dtype, always_2d=True)
+            return Recording(data, "sound", rate=float(file.samplerate), origin=file.subtype)
     except soundfile.LibsndfileError as error:
-        raise InputError(
-            f"it is damaged, or is not sound ({error.error_string.rstrip('.')}). "
-            "Copy it again, or save it as WAV."
-        ) from error
-    if data is None:
-        raise InputError("it is cut short. Copy it again, or save what is left from an editor.")
-    return Recording(data, "sound", rate=float(rate), origin=subtype)
+        raise InputError(_damaged(error)) from error
+
+
+def _tape(path: Path, like: NDArray[Any], n_samples: int) -> Any:
+    def read(start: int, stop: int) -> Any:
+        try:
+            return soundfile.read(path, stop - start, start, None, like.dtype.name, True, 0)[0].T
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"{path}: {_damaged(error)}") from error
+
+    # Each read opens the file, which lets threads share it, so blocks are longer than in memory.
+    return Tape(Blocks(read, like, n_samples, block_bytes=4 * PIECE))
+
+
+def _damaged(error: soundfile.LibsndfileError) -> str:
+    cause = error.error_string.rstrip(".")
+    return f"it is damaged, or is not sound ({cause}). Copy it again, or save it as WAV."
 
 
 def _is_cut_short(log: str) -> bool:
@@ -51,13 +75,12 @@ def write(path: Path, recording: Recording) -> list[str]:
     """Write unclipped: cleaned sound at its own level, and any other at a listenable one."""
     if recording.rate is None:
         raise InputError("Sound needs a sampling rate, and the input has none. Write .npy or .csv.")
-    data = np.where(np.isfinite(recording.data), recording.data, 0.0)
-    peak = max(data.max(), -data.min())
-    subtype, notes = SUBTYPE, list[str]()
+    data, highest = recording.data, _peak(recording.data)
+    subtype, notes, gain = SUBTYPE, list[str](), 1.0
     if recording.cleaned:
-        subtype, notes = _subtype_to_keep(path, recording, overloads=peak > 1)
+        subtype, notes = _subtype_to_keep(path, recording, overloads=highest > 1)
     else:
-        data *= PEAK / (peak or 1.0)
+        gain = PEAK / (highest or 1.0)
     too_long = path.suffix.lower() == ".wav" and data.size * BYTES[subtype] > WAV_CAPACITY
     container = "RF64" if too_long else None
     try:
@@ -65,13 +88,25 @@ def write(path: Path, recording: Recording) -> list[str]:
             path, "w", round(recording.rate), data.shape[1], subtype, format=container
         ) as file:
             file.software = SOFTWARE
-            file.write(data)
+            for start in range(0, len(data), PIECE):
+                file.write(gain * _piece(data, start).T)
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"Cannot write sound in {path.parent} ({error.error_string.rstrip('.')}). "
             "Check the free space. FLAC holds at most 8 channels and WAV 1,024; for more, use .npy."
         ) from error
     return notes
+
+
+def _peak(data: NDArray[Any] | Tape) -> float:
+    """The largest magnitude among the samples that are not missing."""
+    starts = range(0, len(data), PIECE)
+    return float(max(run_all(lambda start: np.abs(_piece(data, start)).max(), starts)))
+
+
+def _piece(data: NDArray[Any] | Tape, start: int) -> NDArray[Any]:
+    x = as_blocks(data).read(start, min(start + PIECE, len(data)))
+    return np.where(np.isfinite(x), x, 0.0)
 
 
 def _subtype_to_keep(path: Path, recording: Recording, overloads: bool) -> tuple[str, list[str]]:
