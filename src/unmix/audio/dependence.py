@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unmix.audio.spectra import contours, frame_length, power, say, stft
+from unmix.audio.spectra import contours, frame_length, say, stft
 from unmix.blocks import Floats
 
 FRAME_SECONDS = 0.032
@@ -10,20 +10,23 @@ FRAME_SECONDS = 0.032
 SAY_ROOT = 2
 # An output this far below the others in a bin, or below its own mean in a frame, counts as silent.
 SILENT = 1e-3
-# Plain mixes, noisy ones too, reach half of this coherence, and rooms start at three times it.
-PLAIN_COHERENCE = 0.05
+# Plain mixes reach a tenth of this coherence, and rooms start at four times it.
+PLAIN_COHERENCE = 0.02
 # By chance, independent outputs have a coherence of up to this much over the number of frames.
-CHANCE_COHERENCE = 4
+CHANCE_COHERENCE = 2
 
 
 def are_coherent(y: Floats, rate: float) -> bool:
-    """Whether some output is in part a filtered copy of another, as delays and echoes make it."""
+    """Whether some output holds a delayed copy of another.
+
+    Only the imaginary part of their coherence counts. No plain mix has any, however noisy it is.
+    """
     spectra = stft(y, frame_length(FRAME_SECONDS, rate), 2)
     cross = spectra @ spectra.conj().mT
     own = cross.diagonal(axis1=1, axis2=2).real
     total = own.sum(axis=1)
     own = own + SILENT * (total[:, None] + SILENT * total.mean())
-    coherence = np.tensordot(say(total, SAY_ROOT), power(cross) / own[:, None] / own[..., None], 1)
+    coherence = np.tensordot(say(total, SAY_ROOT), cross.imag**2 / own[:, None] / own[..., None], 1)
     chance = CHANCE_COHERENCE / spectra.shape[-1]
     return bool(np.triu(coherence, 1).max() > PLAIN_COHERENCE + chance)
 

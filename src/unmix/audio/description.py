@@ -22,10 +22,12 @@ ENOUGH_FRAMES, ENOUGH_SECONDS = 16, 8
 # A source this far below its level at another microphone is lost in the others' leakage.
 INAUDIBLE = 0.01
 # These findings mean that the result as a whole should not be trusted.
-DOUBTS = ("few_samples", "not_converged")
+DOUBTS = ("few_samples", "gaussian")
 
 
-def describe(responses: Responses, x: Floats, rate: float, microphone: int) -> AudioSeparation:
+def describe(
+    responses: Responses, x: Floats, rate: float, microphone: int, gaussian: bool
+) -> AudioSeparation:
     """The model that these responses make of centred microphones of (p, samples)."""
     k, (p, n) = len(responses.shares), x.shape
     peak = np.abs(x).max()
@@ -54,7 +56,7 @@ def describe(responses: Responses, x: Floats, rate: float, microphone: int) -> A
         AudioComponent(
             variance_share=float(share),
             excess_kurtosis=float(np.mean(np.square(y * y), dtype=np.float64) - 3),
-            verdict="weak" if short or i in alike else "reliable",
+            verdict="weak" if short or gaussian or i in alike else "reliable",
         )
         for i, (share, y) in enumerate(zip(powers[order] / powers.sum(), signals, strict=True))
     )
@@ -70,7 +72,7 @@ def describe(responses: Responses, x: Floats, rate: float, microphone: int) -> A
         microphone=microphone,
         n_samples=n,
         components=tuple(components),
-        findings=_findings(alike.tolist(), short, inaudible(mixing, microphone)),
+        findings=_findings(alike.tolist(), short, gaussian, inaudible(mixing, microphone)),
         rate=float(rate),
     )
 
@@ -87,11 +89,16 @@ def doubts(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.code in DOUBTS]
 
 
-def _findings(alike: list[int], short: bool, faint: dict[int, int]) -> tuple[Finding, ...]:
+def _findings(
+    alike: list[int], short: bool, gaussian: bool, faint: dict[int, int]
+) -> tuple[Finding, ...]:
     findings = []
     if short:
         message = "The recording is too short for a sure separation. Ten seconds or more are best."
         findings.append(Finding("few_samples", message))
+    if gaussian:
+        message = "Some sources are steady Gaussian noise of one colour, and cannot be told apart."
+        findings.append(Finding("gaussian", message))
     if alike:
         message = (
             f"Sources {listing(alike)} rise and fall together. They may be parts of one sound, or "

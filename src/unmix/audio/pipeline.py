@@ -19,7 +19,6 @@ from unmix.audio.result import AudioSeparation
 from unmix.blocks import Blocks, Floats, own_cores
 from unmix.errors import InputError, SeparationWarning
 from unmix.filtering import high_pass
-from unmix.findings import Finding
 from unmix.inputs import as_cutoff, as_names, as_recording, check_positive
 from unmix.pipeline import separate
 from unmix.screening import without_missing
@@ -105,14 +104,14 @@ def fit_audio(
         sphering = full.principal(full.units, n_components).matrix[:, live] * full.deviation[live]
         counts = range(len(sphering) if n_components else 2, len(sphering) + 1)
 
-        responses, remarks = _fit(x, rate, sphering, counts, progress)
+        responses, gaussian = _fit(x, rate, sphering, counts, progress)
         # Back from standardised, live microphones to the recording's own.
         scale = np.diag(full.deviation)[:, live]
         responses = responses.between(np.linalg.pinv(scale, rtol=0), scale)
         first = int(live.argmax())
-        model = describe(responses, scale @ x, rate, first)
+        model = describe(responses, scale @ x, rate, first, gaussian)
 
-    findings = (*missing, *rank_findings(full, names), *remarks, *model.findings)
+    findings = (*missing, *rank_findings(full, names), *model.findings)
     for finding in doubts(findings):
         warnings.warn(finding.message, SeparationWarning, stacklevel=3)
     mean = stored.mean(lambda x: (x.sum(axis=-1),))[0] if cutoff else full.mean
@@ -121,8 +120,8 @@ def fit_audio(
 
 def _fit(
     x: Floats, rate: float, sphering: Floats, counts: range, progress: Callable[[str], None]
-) -> tuple[Responses, tuple[Finding, ...]]:
-    """Fit standardised microphones of (p, samples)."""
+) -> tuple[Responses, bool]:
+    """Fit standardised microphones of (p, samples), and say if some sources are Gaussian noise."""
     v = sphering @ x
     rotation, varied = fit_plain(v, rate)
     if are_coherent(rotation @ v, rate):
@@ -131,13 +130,14 @@ def _fit(
         plain = Trial.of(_plain(rotation @ sphering, x), single, rate)
         if room and room.cost < plain.cost - PLAIN_LEAD:
             shares = find_shares(room.outputs, rate, room.responses.frame)
-            return replace(room.responses, shares=shares), ()
+            return replace(room.responses, shares=shares), False
     if varied:
-        return _plain(rotation @ sphering, x), ()
+        return _plain(rotation @ sphering, x), False
     # Steady sources can be told apart only by their densities.
     with warnings.catch_warnings(action="ignore", category=SeparationWarning):
         steady = separate(v.T, len(v), rate=rate)
-    return _plain(steady.unmixing @ sphering, x), steady.findings
+    hopeless = any(finding.code == "gaussian" for finding in steady.findings)
+    return _plain(steady.unmixing @ sphering, x), hopeless
 
 
 def _plain(unmixing: Floats, x: Floats) -> Responses:

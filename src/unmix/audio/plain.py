@@ -18,11 +18,16 @@ FRAME_SECONDS, CELL = 0.064, 8
 # Steps to take with the variance to this power. The root has fewer false minima.
 STAGES = ((12, 0.5), (8, 1.0))
 # No variance is below this share of the mean, so that silence has a finite weight.
-QUIETEST = 1e-7
+QUIETEST = 1e-8
 # The log ratio of two steady noises has a variance of about 0.5 over the cells, by chance alone.
 STEADY = 0.8
 # With fewer frames than this, the variances can be fitted to anything.
 FEWEST_FRAMES = 8
+# A low quantile of an output's cells is the microphones' noise, which all outputs share. Cells near
+# it would pull the fit off the sources, so no variance is below this multiple of it.
+ABOVE_NOISE, NOISE_QUANTILE = 50, 0.01
+# The quantile needs only every so many cells.
+NOISE_STRIDE = 7
 
 
 def fit_plain(v: Floats, rate: float) -> tuple[Floats, bool]:
@@ -48,4 +53,5 @@ def fit_plain(v: Floats, rate: float) -> tuple[Floats, bool]:
 
 
 def _variances(exponent: float, powers: Floats) -> Floats:
-    return np.asarray((powers + QUIETEST) ** exponent)
+    noise = np.quantile(powers[..., ::NOISE_STRIDE], NOISE_QUANTILE, axis=2, keepdims=True)
+    return np.asarray((powers + ABOVE_NOISE * noise + QUIETEST) ** exponent)

@@ -27,7 +27,7 @@ class AudioComponent:
     excess_kurtosis
         Zero for steady noise, and well above for speech.
     verdict
-        ``"weak"`` if another source is much like it, or there was too little sound to tell.
+        ``"weak"`` if another source is much like it, or there was too little to go on.
     """
 
     variance_share: float

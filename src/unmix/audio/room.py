@@ -6,11 +6,13 @@ import numpy as np
 
 from unmix.audio.filters import Responses
 from unmix.audio.iva import Products, descend
-from unmix.audio.spectra import Complexes, say, stft
+from unmix.audio.spectra import Complexes, hann, say, stft
 from unmix.blocks import Floats
 
 # Long frames are few, and half this overlap loses about 1 dB.
 OVERLAP = 4
+# The recording's ends are faded over this share of a frame.
+FADE = 0.05
 # The bins within a band this wide have one variance. No stage below needs finer detail.
 BAND_HZ = 16
 # Steps to take, with a source's variance averaged over so many hertz, and this much of it over all
@@ -24,7 +26,7 @@ EMPTY_DIRECTION, EMPTY_BIN = 1e-6, 1e-12
 
 def fit_room(x: Floats, rate: float, k: int, frame: int) -> Responses:
     """Find k outputs in the microphones `x`, of (p, samples) in float32."""
-    spectra = stft(x, frame, OVERLAP)
+    spectra = stft(_faded(x, int(frame * FADE)), frame, OVERLAP)
     n_bins, bins_per_hertz = len(spectra), frame / rate
     width = max(1, round(BAND_HZ * bins_per_hertz))
     spectra = np.pad(spectra, [(0, -n_bins % width), (0, 0), (0, 0)], "edge")
@@ -41,6 +43,14 @@ def fit_room(x: Floats, rate: float, k: int, frame: int) -> Responses:
     rotation = W.transpose(2, 0, 1).astype(np.complex128)
     unmixing, mixing = rotation @ sphering, inverse @ np.linalg.inv(rotation)
     return Responses.whole(unmixing[:n_bins].transpose(1, 2, 0), mixing[:n_bins].transpose(1, 2, 0))
+
+
+def _faded(x: Floats, length: int) -> Floats:
+    """A recording starts and stops at once in all microphones, as no sound in the room can."""
+    ramp, x = hann(2 * length)[:length], x.copy()
+    x[:, :length] *= ramp
+    x[:, x.shape[1] - length :] *= ramp[::-1]
+    return x
 
 
 def _sphere(spectra: Complexes, k: int) -> tuple[Complexes, Complexes, Floats]:
