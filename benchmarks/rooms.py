@@ -9,6 +9,7 @@ unmix's own settings were chosen. Neither runs by default.
 import sys
 import time
 import warnings
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -38,20 +39,27 @@ def gain(estimates, x, truths):
     return float(matched.mean() - si_sdr(x[:, :1], truths).mean())
 
 
-def peer(x, method=pra.bss.ilrma, frame=8192):
-    np.random.seed(0)  # noqa: NPY002 (ILRMA draws its start from the global generator)
-    hop, window, stft = frame // 4, pra.hann(frame), pra.transform.stft
-    spectra = stft.analysis(np.pad(x, [(0, frame), (0, 0)]), frame, hop, win=window)
-    dual = stft.compute_synthesis_window(window, hop)
-    return stft.synthesis(method(spectra, n_iter=100), frame, hop, win=dual)[frame - hop :][
-        : len(x)
-    ]
-
-
 def timed(fit):
     start = time.perf_counter()
     result = fit()
     return time.perf_counter() - start, result
+
+
+def peer(x, method=pra.bss.ilrma, frame=8192):
+    """The seconds that the peer takes, and its sources. A start that breaks down is not counted."""
+    hop, window, stft = frame // 4, pra.hann(frame), pra.transform.stft
+    dual = stft.compute_synthesis_window(window, hop)
+
+    def fit():
+        spectra = stft.analysis(np.pad(x, [(0, frame - hop), (0, 0)]), frame, hop, win=window)
+        y = stft.synthesis(method(spectra, n_iter=100), frame, hop, win=dual)
+        return y[frame - hop :][: len(x)]
+
+    for seed in range(5):
+        np.random.seed(seed)  # noqa: NPY002 (ILRMA draws its start from the global generator)
+        with suppress(np.linalg.LinAlgError, FloatingPointError), np.errstate(invalid="raise"):
+            return timed(fit)
+    raise RuntimeError("The peer broke down from every start.")
 
 
 def rooms(title, chosen):
@@ -60,7 +68,7 @@ def rooms(title, chosen):
     for name, scene in chosen.items():
         x, truths = scene()
         seconds, result = timed(partial(unmix.separate_audio, x, scenes.RATE))
-        peer_seconds, estimates = timed(partial(peer, x))
+        peer_seconds, estimates = peer(x)
         ours, theirs = gain(result.sources, x, truths), gain(estimates, x, truths)
         figures.append((ours, theirs, peer_seconds / seconds))
         rows.append(
@@ -102,7 +110,7 @@ def plain(bits=None, trials=4):
 
 def setting(method, frame):
     made = (scene() for scene in scenes.MEASURED.values())
-    gains = [gain(peer(x, getattr(pra.bss, method), frame), x, truths) for x, truths in made]
+    gains = [gain(peer(x, getattr(pra.bss, method), frame)[1], x, truths) for x, truths in made]
     print(f"{method}, frames of {frame:,}: a mean of {np.mean(gains):.1f} dB in the measured room")
 
 
