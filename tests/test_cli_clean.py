@@ -325,7 +325,7 @@ def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
     for name in [name for name in sys.modules if name.startswith("unmix.files.edf")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "mne", None)
-    assert 'pip install ".[eeg]"' in run("separate x.edf", status=2).stderr
+    assert '[eeg]"' in run("separate x.edf", status=2).stderr
 
 
 # Real recordings

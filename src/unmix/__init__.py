@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unmix import metrics as metrics
+    from unmix import mne as mne
     from unmix.artefacts import find_artefacts as find_artefacts
     from unmix.audio.pipeline import separate_audio as separate_audio
     from unmix.audio.result import AudioSeparation as AudioSeparation
     from unmix.curve import kurtosis_curve as kurtosis_curve
     from unmix.errors import InputError as InputError
     from unmix.errors import SeparationWarning as SeparationWarning
+    from unmix.estimators import ICA as ICA
+    from unmix.estimators import FastICA as FastICA
     from unmix.findings import Finding as Finding
     from unmix.loading import load as load
     from unmix.pipeline import separate as separate
@@ -40,6 +43,8 @@ _MODULE_OF = {
     "whiten": "sphering",
 }
 __all__ = list(_MODULE_OF)
+# These need an extra, so `import *` and `help` must not load them.
+_MODULE_OF |= {"FastICA": "estimators", "ICA": "estimators", "mne": "mne"}
 
 
 def __getattr__(name: str) -> Any:

@@ -119,7 +119,7 @@ def find_artefacts(
     """
     rate = (result.rate or USUAL_RATE) if rate is None else rate
     check_positive(rate, "rate")
-    samples = as_samples(X, "X", len(result.mean))
+    samples = as_samples(X, "X", len(result.mean), result.channels)
     references = _references(like, samples, result.channels)
     signals = np.column_stack([*references.values(), result.transform(samples)])
     filtered = _in_band(signals, rate, valid, breaks)

@@ -1,7 +1,7 @@
 """Checks on what users pass in, with messages that name the cause and the cure."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,13 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix.errors import InputError
+from unmix.frames import column_names, is_frame, to_array
 
 # So few rows beside so many columns are a recording on its side, not a study of few samples.
 TRANSPOSED_ROWS, TRANSPOSED_RATIO = 256, 20
 
 
-def as_samples(X: object, name: str = "X", n_columns: int | None = None) -> NDArray[Any]:
-    """`X` as a real array of (n_samples, n_columns), copied only if it is not one already."""
+def as_samples(
+    X: object, name: str = "X", n_columns: int | None = None, channels: Sequence[str] | None = None
+) -> NDArray[Any]:
+    """`X` as a real array of (n_samples, n_columns), copied only if it is not one already.
+
+    A frame's columns are matched to the `channels` by name.
+    """
+    if is_frame(X):
+        X = to_array(X, name, channels)
     if hasattr(X, "toarray"):
         raise InputError(f"{name} is sparse, and centring would fill it. Pass {name}.toarray().")
     try:
@@ -97,9 +105,12 @@ def as_cutoff(highpass: float | None, rate: float | None, ordered: bool) -> floa
     return highpass / rate
 
 
-def as_names(channels: Iterable[object] | None, n_channels: int) -> tuple[str, ...] | None:
+def as_names(
+    channels: Iterable[object] | None, n_channels: int, X: object = None
+) -> tuple[str, ...] | None:
+    """The names that were given or else, if `X` is a frame, those of its columns."""
     if channels is None:
-        return None
+        return column_names(X)
     names = tuple(map(str, channels)) if isinstance(channels, Iterable) else ()
     if isinstance(channels, str) or len(names) != n_channels:
         raise InputError(f"channels must be a list of {n_channels} names, one for each column.")

@@ -1,6 +1,6 @@
 """Applying a fitted map to users' arrays."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -23,10 +23,15 @@ def restore(s: Array, mean: Array, matrix: Array) -> Array:
 
 
 def apply(
-    function: Callable[..., Array], X: object, name: str, n_columns: int, *matrices: Floats
+    function: Callable[..., Array],
+    X: object,
+    name: str,
+    n_columns: int,
+    *matrices: Floats,
+    channels: Sequence[str] | None = None,
 ) -> NDArray[Any]:
     """Map each row in float64. The result is float32 if `X` is, and float64 otherwise."""
-    samples = as_samples(X, name, n_columns)
+    samples = as_samples(X, name, n_columns, channels)
     with own_cores(), np.errstate(invalid="ignore"):
         mapped = Blocks.of(samples).map(function, *matrices)
         return np.asarray(mapped.collect(output_type(samples))).T

@@ -47,7 +47,8 @@ def separate(
     n_components
         Keep at most this many principal directions. By default, all that the data span.
     method
-        ``"auto"`` or ``"fastica"``.
+        ``"auto"`` learns each source's density. The classic methods are ``"fastica"``,
+        ``"infomax"``, ``"kurtosis"``, ``"jade"`` and ``"sobi"``.
     contrast
         ``"logcosh"``, ``"gaussian"``, ``"cube"``, ``"skew"``, or an elementwise function that
         takes a 2-D array y and returns the contrast's first two derivatives, ``g(y), g'(y)``.
@@ -86,7 +87,7 @@ def separate(
     options = Options.checked(contrast, algorithm, start, tol, max_iter, ordered, progress)
     cutoff = as_cutoff(highpass, rate, ordered)
     samples = Blocks.of(as_recording(X, n_components, min_channels=2))
-    names = as_names(channels, samples.n_channels)
+    names = as_names(channels, samples.n_channels, X)
 
     with own_cores():
         options.progress("Sphering")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from unmix import model_file
 from unmix.blocks import Array, Floats
 from unmix.findings import Finding
+from unmix.frames import is_frame, with_samples
 from unmix.mapping import apply, as_numbers, project, restore
 
 
@@ -74,22 +75,30 @@ class Separation:
         return self.rotation @ self.sphering
 
     def transform(self, X: ArrayLike) -> NDArray[Any]:
-        """The sources in `X`, of shape (n_samples, k): float32 if `X` is, else float64."""
-        return apply(project, X, "X", len(self.mean), self.mean, self.unmixing)
+        """The sources in `X`, of shape (n_samples, k): float32 if `X` is, else float64.
+
+        The columns of a pandas or Polars frame are matched to `channels` by name.
+        """
+        matrices = self.mean, self.unmixing
+        return apply(project, X, "X", len(self.mean), *matrices, channels=self.channels)
 
     def inverse_transform(self, S: ArrayLike) -> NDArray[Any]:
         """The channels that the sources `S` add up to, of shape (n_samples, p)."""
         return apply(restore, S, "S", len(self.rotation), self.mean, self.mixing)
 
-    def remove(self, X: ArrayLike, components: int | Iterable[int]) -> NDArray[Any]:
-        """`X` less the numbered components. All else stays, even what the fit left out."""
+    def remove(self, X: ArrayLike, components: int | Iterable[int]) -> Any:
+        """`X` less the numbered components. All else stays, even what the fit left out.
+
+        An array gives an array, and a frame a frame, with its index and its other columns.
+        """
 
         def subtract(x: Array, mean: Array, unmixing: Array, mixing: Array) -> Array:
             return x - mixing @ project(x, mean, unmixing)
 
         chosen = as_numbers(components, len(self.rotation))
         matrices = self.mean, self.unmixing[chosen], self.mixing[:, chosen]
-        return apply(subtract, X, "X", len(self.mean), *matrices)
+        rest = apply(subtract, X, "X", len(self.mean), *matrices, channels=self.channels)
+        return with_samples(X, rest, self.channels) if is_frame(X) else rest
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to exactly `path`, as an ``.npz`` that :func:`unmix.load` reads back."""

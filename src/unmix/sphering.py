@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from unmix.blocks import Array, Blocks, Floats, namespace, own_cores, row_lengths, to_host
 from unmix.errors import InputError
-from unmix.inputs import as_recording, check_choice
+from unmix.inputs import as_names, as_recording, check_choice
 from unmix.mapping import apply, project, restore
 from unmix.precision import rounding_noise
 
@@ -41,16 +41,20 @@ class Whitening:
         Takes them back.
     eigenvalues
         The variance along each principal axis that is kept, largest first.
+    channels
+        The columns' names, if the input was a frame.
     """
 
     mean: Floats
     matrix: Floats
     inverse: Floats
     eigenvalues: Floats
+    channels: tuple[str, ...] | None = None
 
     def transform(self, X: ArrayLike) -> NDArray[Any]:
         """The sphered samples, of shape (n_samples, k): float32 if `X` is, else float64."""
-        return apply(project, X, "X", len(self.mean), self.mean, self.matrix)
+        matrices = self.mean, self.matrix
+        return apply(project, X, "X", len(self.mean), *matrices, channels=self.channels)
 
     def inverse_transform(self, V: ArrayLike) -> NDArray[Any]:
         """The channels behind the sphered samples `V`, of shape (n_samples, p)."""
@@ -107,16 +111,18 @@ def whiten(
     samples = as_recording(X, n_components, min_channels=1)
     with own_cores():
         pca = sphere(Blocks.of(samples)).principal(np.ones(samples.shape[1]), n_components)
+        pca = replace(pca, channels=as_names(None, samples.shape[1], X))
         if kind == "pca":
             return pca
         axes, triangle = np.linalg.qr(pca.inverse)
         return pca.turned(axes * np.sign(triangle.diagonal()))
 
 
-def sphere(samples: Blocks, stored: Blocks | None = None) -> Whitening:
+def sphere(samples: Blocks, stored: Blocks | None = None, *, rounded: bool = True) -> Whitening:
     """Sphere every direction that holds more than rounding noise, on standardised channels.
 
-    If the samples are filtered, `stored` are those that they came from.
+    If the samples are filtered, `stored` are those that they came from. If they are not to be
+    taken as `rounded`, only directions that float64 sums cannot resolve are left out.
     """
     mean, covariance = _moments(samples)
     deviation = np.sqrt(np.maximum(covariance.diagonal(), 0))
@@ -126,7 +132,7 @@ def sphere(samples: Blocks, stored: Blocks | None = None) -> Whitening:
     variances, directions = np.linalg.eigh(scale[:, None] * covariance * scale)
 
     real = variances > NUMERICAL_FLOOR * variances[-1]
-    if variances[real][0] < COARSEST_ROUNDING:
+    if rounded and variances[real][0] < COARSEST_ROUNDING:
         noise = directions * (scale * rounding_noise(stored or samples, deviation))[:, None]
         # Channels round independently, except for a rounded reference taken from them all.
         floor = np.sum(noise**2, axis=0) + noise.sum(axis=0) ** 2

@@ -91,7 +91,7 @@ def as_recording(
     if not fitted:
         raise InputError("all its channels are triggers or marked bad. Give a file of signals.")
 
-    valid, breaks = _spans(acquisition.annotations, info["sfreq"], samples.shape[1])
+    valid, breaks = marked_spans(acquisition.annotations, info["sfreq"], samples.shape[1])
     return Recording(
         samples[fitted].T if roles else samples.T,
         kind,
@@ -137,7 +137,7 @@ def from_recording(recording: Recording) -> tuple[Acquisition, NDArray[Any]]:
     return Acquisition(info, annotations, origin.first_sample, edf=origin.edf), samples
 
 
-def _spans(annotations: Any, rate: float, n: int) -> tuple[NDArray[np.bool], tuple[int, ...]]:
+def marked_spans(annotations: Any, rate: float, n: int) -> tuple[NDArray[np.bool], tuple[int, ...]]:
     """Which samples are not marked bad, and which do not follow on from the one before."""
     valid, breaks = np.ones(n, bool), set()
     for onset, duration, text in zip(

@@ -6,12 +6,14 @@ has ``is_ours(path)``, so that stale sources can be removed, and its ``read`` ta
 if it reads any of the ``CONTAINERS``.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 from unmix.errors import InputError
+from unmix.extras import needing
 from unmix.files.recording import Recording
 
 
@@ -27,15 +29,8 @@ class Format:
 
     @property
     def module(self) -> ModuleType:
-        try:
+        with needing(self.extra, "This type of file", InputError) if self.extra else nullcontext():
             return import_module(f"unmix.files.{self.kind}")
-        except ImportError as error:
-            if self.extra is None:
-                raise
-            raise InputError(
-                f"This type of file needs the extra unmix[{self.extra}] ({error}). "
-                f'In the folder that unmix was installed from, run: pip install ".[{self.extra}]"'
-            ) from error
 
 
 LOSSLESS_SOUND = (".wav", ".flac", ".aiff")
