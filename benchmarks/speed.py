@@ -1,4 +1,4 @@
-"""FastICA beside scikit-learn and picard: python benchmarks/speed.py"""
+"""Whole fits beside scikit-learn and picard: python benchmarks/speed.py"""
 
 from collections import Counter
 from functools import partial
@@ -15,6 +15,15 @@ from unmix.blocks import Blocks, own_cores
 from unmix.solvers.contrasts import logcosh
 
 TIGHT = 1e-6
+RACES = [
+    ("fastica", "scikit-learn"),
+    ("fastica", "eigh, float32"),
+    ("fastica, 1e-6", "picard"),
+    ("auto", "scikit-learn"),
+    ("infomax, 1e-6", "picard, Infomax"),
+]
+# The solvers see float32 samples, and Infomax is checked at unit variance and not its own scale.
+GOALS = {"fastica": 1e-4 + 1e-7, "fastica, 1e-6": TIGHT + 1e-7, "infomax, 1e-6": 2 * TIGHT}
 
 
 def gradient(outputs):
@@ -27,22 +36,49 @@ def gradient(outputs):
     return np.abs(moments - moments.T).max() / 2
 
 
+def infomax_gradient(outputs):
+    """The same for extended Infomax, whose outputs have the scale that suits their density."""
+    y = np.asarray(outputs, dtype=np.float64)
+    y = (y - y.mean(axis=0)) / y.std(axis=0)
+    best = np.full(y.shape[1], np.inf)
+    for sign in (1, -1):  # each output is judged under the density that it fits
+        scale = np.ones(y.shape[1])
+        for _ in range(8):
+            z = y * scale
+            t = np.tanh(z)
+            excess = np.mean((z + sign * t) * z, axis=0) - 1
+            scale /= 1 + excess / np.mean(2 * z * z + sign * (t + (1 - t * t) * z) * z, axis=0)
+        z = y * scale
+        moments = (z + sign * np.tanh(z)).T @ y / len(y)
+        np.fill_diagonal(moments, 0)
+        best = np.minimum(best, np.abs(moments).max(axis=1))
+    return best.max()
+
+
 def contenders(X):
-    """For each name, a fit from the raw array, and how to get the outputs from its result."""
+    """For each name, a fit from the raw array, and how to check its result."""
     single = X.astype(np.float32)
-    fastica = partial(FastICA, max_iter=1000, random_state=0)
-    ours = partial(unmix.separate, X, method="fastica")
+    sklearn = partial(FastICA, max_iter=1000, random_state=0)
+    fastica = partial(unmix.separate, X, method="fastica")
+    tight_picard = partial(picard, X.T, tol=TIGHT, max_iter=1000, random_state=0)
+
+    def check(fit):
+        return gradient(fit.transform(X))
+
     return {
-        "unmix": (ours, lambda fit: fit.transform(X)),
-        "scikit-learn": (lambda: fastica().fit(X), lambda fit: fit.transform(X)),
-        "eigh, float32": (
-            lambda: fastica(whiten_solver="eigh").fit(single),
-            lambda fit: fit.transform(single),
+        "fastica": (fastica, check),
+        "auto": (partial(unmix.separate, X), None),
+        "scikit-learn": (lambda: sklearn().fit(X), check),
+        "eigh, float32": (lambda: sklearn(whiten_solver="eigh").fit(single), check),
+        "fastica, 1e-6": (partial(fastica, tol=TIGHT), check),
+        "picard": (tight_picard, lambda fit: gradient(fit[2].T)),
+        "infomax, 1e-6": (
+            partial(unmix.separate, X, method="infomax", tol=TIGHT),
+            lambda fit: infomax_gradient(fit.transform(X)),
         ),
-        "unmix, 1e-6": (partial(ours, tol=TIGHT), lambda fit: fit.transform(X)),
-        "picard, 1e-6": (
-            partial(picard, X.T, tol=TIGHT, max_iter=1000, random_state=0),
-            lambda fit: fit[2].T,
+        "picard, Infomax": (
+            partial(tight_picard, ortho=False, extended=True),
+            lambda fit: infomax_gradient(fit[2].T),
         ),
     }
 
@@ -80,33 +116,36 @@ def main():
     peak = 2 * len(square) ** 3 / best_time(partial(np.matmul, square, square.copy()))[0]
     print(f"float32 matrix-product peak: {peak / 1e9:.0f} GFLOP/s")
 
-    pairs = {"scikit-learn": "unmix", "eigh, float32": "unmix", "picard, 1e-6": "unmix, 1e-6"}
     speed, checks, engine, ratios = [], [], [], {}
     for name, make in (workloads.SMALL | workloads.LARGE | workloads.REAL).items():
         X, times, gradients = make(), {}, {}
-        for contender, (fit, outputs) in contenders(X).items():
+        for contender, (fit, check) in contenders(X).items():
             times[contender], result = best_time(fit)
-            gradients[contender] = gradient(outputs(result))
-        if gradients["unmix"] > 1e-4 + 1e-7 or gradients["unmix, 1e-6"] > TIGHT + 1e-7:
-            print(f"NOT CONVERGED on {name}: {gradients}")
-        ratios[name] = {peer: times[peer] / times[ours] for peer, ours in pairs.items()}
-        speed.append(
-            {"workload": name, "unmix, ms": f"{times['unmix'] * 1e3:.1f}"}
-            | {peer: f"{ratio:.1f}x" for peer, ratio in ratios[name].items()}
-        )
-        checks.append({"workload": name} | {who: f"{g:.1e}" for who, g in gradients.items()})
+            if check:
+                gradients[contender] = check(result)
+        for contender, goal in GOALS.items():
+            if gradients[contender] > goal:
+                print(f"NOT CONVERGED: {contender} on {name}")
+        ratios[name] = {f"{a} / {b}": times[b] / times[a] for a, b in RACES}
+        speed.append({"workload": name} | {race: f"{x:.1f}x" for race, x in ratios[name].items()})
+        checks.append({"workload": name} | {who: f"{g:.0e}" for who, g in gradients.items()})
         memory = peak_memory(partial(unmix.separate, X, method="fastica")) / X.nbytes
         engine.append(
             {
                 "workload": name,
+                "fastica, ms": f"{times['fastica'] * 1e3:.1f}",
                 "passes": f"{count_passes(X):.1f}",
                 "share of peak": f"{pass_rate(X) / peak:.0%}",
                 "extra memory": f"{memory:.2f}x",
+                "auto, ms": f"{times['auto'] * 1e3:.1f}",
+                "auto's memory": f"{peak_memory(partial(unmix.separate, X)) / X.nbytes:.2f}x",
             }
         )
-    counted = [ratios[name] for name in workloads.LARGE | workloads.REAL]
-    means = {peer: f"{geometric_mean(row[peer] for row in counted):.1f}x" for peer in pairs}
-    print_table("Speed-up", [*speed, {"workload": "large and real", "unmix, ms": ""} | means])
+    groups = {"large": workloads.LARGE, "real": workloads.REAL}
+    for group, names in (groups | {"large and real": workloads.LARGE | workloads.REAL}).items():
+        means = {race: geometric_mean(ratios[row][race] for row in names) for race in ratios[name]}
+        speed.append({"workload": f"**{group}**"} | {r: f"{x:.1f}x" for r, x in means.items()})
+    print_table("Speed-up", speed)
     print_table("Gradient of each answer", checks)
     print_table("The engine", engine)
 

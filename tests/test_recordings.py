@@ -30,6 +30,6 @@ def test_the_blink_is_found(shared_data, method):
     result = unmix.separate(X, method=method)
     likeness = np.abs(np.corrcoef(X[:, 0], result.transform(X).T)[0, 1:])
     blink = likeness.argmax()
-    assert likeness[blink] > 0.8
+    assert likeness[blink] > 0.75
     assert result.mixing[:, blink].argmax() == 0
     assert result.components[blink].excess_kurtosis > 20

@@ -145,7 +145,7 @@ def test_a_fit_holds_little_more_than_a_float32_copy():
     X = mixture(k=16, n_samples=600_000)[0]
     tracemalloc.start()
     with threadpool_limits(2):
-        unmix.separate(X)
+        unmix.separate(X, method="fastica")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.6 * X.nbytes

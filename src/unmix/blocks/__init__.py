@@ -1,6 +1,6 @@
 """Where samples live, and how a pass over them runs."""
 
-from unmix.blocks.arrays import Array, Floats, Indices, namespace, row_lengths, to_host
+from unmix.blocks.arrays import Array, Floats, Indices, namespace, row_lengths, to_host, unit_rows
 from unmix.blocks.passes import Blocks
 from unmix.blocks.threads import own_cores
 
@@ -13,4 +13,5 @@ __all__ = [
     "own_cores",
     "row_lengths",
     "to_host",
+    "unit_rows",
 ]

@@ -27,3 +27,7 @@ def to_host(array: Array) -> NDArray[Any]:
 def row_lengths(matrix: Floats) -> Floats:
     squares: Floats = np.vecdot(matrix, matrix)
     return np.sqrt(squares)
+
+
+def unit_rows(matrix: Floats) -> Floats:
+    return matrix / row_lengths(matrix)[:, None]

@@ -118,9 +118,9 @@ class Blocks:
         changes = np.flatnonzero(np.diff(keep, prepend=False, append=False))
         return self.select(changes[::2], changes[1::2])
 
-    def subsample(self, n_samples: int) -> "Blocks":
+    def subsample(self, n_samples: int, n_runs: int = N_RUNS) -> "Blocks":
         """About so many samples, in contiguous runs spread over the whole recording."""
-        n_runs = min(N_RUNS, n_samples)
+        n_runs = min(n_runs, n_samples)
         length, room = n_samples // n_runs, self.n_samples // n_runs
         if length >= room:
             return self
@@ -148,6 +148,10 @@ class Blocks:
 
         run_all(store, self._hands)
         return stored
+
+    def fetch(self, matrix: Floats) -> Floats:
+        """``matrix @ samples``, as a new NumPy array. Meant for subsamples."""
+        return to_host(self.map(lambda x, rows: rows @ x, matrix).collect(self.like.dtype))
 
     def mean(self, kernel: Kernel, *matrices: Floats, lags: Sequence[int] = ()) -> list[Floats]:
         """Average ``kernel(tiles, *matrices)`` over the samples.

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from unmix.blocks import Blocks
 from unmix.errors import InputError
 from unmix.inputs import check_choice
-from unmix.solvers import fastica, jade, kurtosis, sobi
+from unmix.solvers import adaptive, fastica, infomax, jade, kurtosis, sobi
 from unmix.solvers.interface import Options, Solution
 
 SOLVERS: dict[str, Callable[[Blocks, Options], Solution]] = {
-    "auto": fastica.solve,
+    "auto": adaptive.solve,
     "fastica": fastica.solve,
+    "infomax": infomax.solve,
     "kurtosis": kurtosis.solve,
     "jade": jade.solve,
     "sobi": sobi.solve,

@@ -60,6 +60,11 @@ class Objective(Protocol[Found]):
         """Divide by a positive definite approximation to the Hessian."""
 
 
+def within(tol: float) -> Callable[[Point[Found]], bool]:
+    """The usual test for `descend`."""
+    return lambda point: point.size <= tol
+
+
 def descend(
     objective: Objective[Found],
     point: Point[Found],

@@ -12,7 +12,8 @@ import numpy as np
 
 from unmix.blocks import Floats, Indices
 from unmix.solvers.interface import Options, Solution
-from unmix.solvers.sweeps import DEFAULT_TOL, Curves, climb, nearest_rotation
+from unmix.solvers.rotations import nearest_rotation
+from unmix.solvers.sweeps import DEFAULT_TOL, Curves, climb
 
 # Matrices are turned in batches of about this many entries, which stay in the cache.
 BATCH_ENTRIES = 1 << 16

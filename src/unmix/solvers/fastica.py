@@ -21,16 +21,15 @@ import numpy as np
 from unmix.blocks import Array, Blocks, Floats
 from unmix.errors import InputError
 from unmix.solvers.contrasts import Contrast
-from unmix.solvers.descent import Point, descend
+from unmix.solvers.descent import Point, descend, within
 from unmix.solvers.interface import Options, Solution
+from unmix.solvers.rotations import best_pairs, cayley, nearest_rotation, turn_pairs
 from unmix.solvers.stages import Stage, stages
 
 DEFAULT_TOL = 1e-4
 # The fixed-point rule hands over when no output turns by this many radians, or when a stride
 # raises the summed |δ| by less than this factor.
 SHORT_STRIDE, STRIDE_GAIN = 0.15, 1.02
-# Sampling leaves about this over √n in a gradient or a curvature. Subsamples are solved no closer.
-SAMPLING_NOISE = 1.0
 # The exact curvature costs a pass. Independent sources are done in fewer steps than this.
 REFRESH = 8
 # Flatter pairs are nearly Gaussian, and Newton's step would fling them about.
@@ -57,7 +56,7 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     k = sphered.n_channels
     start, ladder = options.first_guess(k), stages(sphered)
     if not options.deflation:
-        return _extract(ladder, _orthogonalise(start), k, options)
+        return _extract(ladder, nearest_rotation(start), k, options)
 
     rotation, parts = np.eye(k), []
     for i in range(k - 1):
@@ -68,10 +67,17 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     return Solution(rotation, all(part.converged for part in parts), n_iter)
 
 
-def rough_rotation(stage: Stage, options: Options) -> tuple[Floats, int]:
-    """A start for another method, from the fixed-point rule alone, and the steps that it took."""
+def first_rotation(stage: Stage, options: Options, *contrasts: Contrast) -> tuple[Floats, int]:
+    """A start for another method, the user's or the fixed-point rule's, and the steps it took."""
     k = stage.blocks.n_channels
-    return _Sum(stage, options.contrast, k).stride(np.eye(k), options.max_iter // 2)
+    if options.start is not None:
+        return options.first_guess(k), 0
+    matrix: Floats = np.eye(k)
+    n_iter = 0
+    for contrast in contrasts:
+        matrix, steps = _Sum(stage, contrast, k).stride(matrix, (options.max_iter - n_iter) // 2)
+        n_iter += steps
+    return matrix, n_iter
 
 
 def _extract(ladder: list[Stage], matrix: Floats, n_outputs: int, options: Options) -> Solution:
@@ -90,7 +96,7 @@ def _extract(ladder: list[Stage], matrix: Floats, n_outputs: int, options: Optio
         if objective is sums[-1]:
             solution, _ = _settle(objective, matrix, tol, budget, in_basin)
         else:
-            goal = max(tol, objective.noise)
+            goal = max(tol, objective.stage.noise)
             solution, in_basin = _settle(objective, matrix, goal, budget // 2, in_basin)
         matrix, n_iter = solution.rotation, n_iter + solution.n_iter
     return replace(solution, n_iter=n_iter)
@@ -106,7 +112,7 @@ def _settle(
     n_iter = 0
     for escapes_left in range(MAX_ESCAPES, -1, -1):
         point, converged, steps = descend(
-            objective, objective.start(matrix), lambda point: point.size <= tol, max_iter - n_iter
+            objective, objective.start(matrix), within(tol), max_iter - n_iter
         )
         n_iter += steps
         if not converged or (in_basin and n_iter < REFRESH):
@@ -114,8 +120,9 @@ def _settle(
         curvature = objective.curvature(point.found)
         if curvature.min() >= RIDGE or not escapes_left:
             break
-        matrix, in_basin = _off_ridges(curvature) @ point.matrix, False
-    return Solution(point.matrix, True, n_iter), bool(curvature.min() > objective.noise)
+        turn = turn_pairs(np.full_like(curvature, np.pi / 4), best_pairs(-curvature, -RIDGE))
+        matrix, in_basin = turn @ point.matrix, False
+    return Solution(point.matrix, True, n_iter), bool(curvature.min() > objective.stage.noise)
 
 
 class _Sum:
@@ -123,7 +130,6 @@ class _Sum:
 
     def __init__(self, stage: Stage, contrast: Contrast, n_outputs: int) -> None:
         self.stage, self.contrast, self.n_outputs = stage, contrast, n_outputs
-        self.noise = SAMPLING_NOISE / stage.blocks.n_samples**0.5
         self.signs = self.flips = np.empty(0)
         self.hessian: Floats = np.empty(0)
         self.steps = 0
@@ -138,7 +144,7 @@ class _Sum:
             best = np.abs(moments.excess).sum()
             update = moments.products[: self.n_outputs]
             np.fill_diagonal(update, -moments.excess)
-            turn = _orthogonalise(update) if self.n_outputs > 1 else _complete(update)
+            turn = nearest_rotation(update) if self.n_outputs > 1 else _complete(update)
             matrix = turn @ matrix
             if np.abs(turn.diagonal()[: self.n_outputs]).min() > np.cos(SHORT_STRIDE):
                 return matrix, n_iter + 1
@@ -149,9 +155,7 @@ class _Sum:
         return self.adapt(self._point(self._measure(matrix)))
 
     def move(self, point: Point[_Moments], step: Floats) -> Point[_Moments]:
-        identity = np.eye(len(step))
-        cayley = np.linalg.solve(identity - step / 2, identity + step / 2)
-        return self._point(self._measure(cayley @ point.matrix))
+        return self._point(self._measure(cayley(step) @ point.matrix))
 
     def adapt(self, point: Point[_Moments]) -> Point[_Moments]:
         flipped = (self.signs * point.found.excess < 0) & (self.flips < MAX_FLIPS)
@@ -208,24 +212,8 @@ class _Sum:
         return Point(moments.matrix, (signed - signed.T) / 2, moments)
 
 
-def _off_ridges(curvature: Floats) -> Floats:
-    """Turn by 45° the pairs that curve down most, each output once."""
-    turn = np.eye(len(curvature))
-    while curvature.min() < RIDGE:
-        pair = np.array(np.unravel_index(curvature.argmin(), curvature.shape))
-        turn[np.ix_(pair, pair)] = np.array([[1, 1], [-1, 1]]) / np.sqrt(2)
-        curvature[pair, :] = curvature[:, pair] = 0
-    return turn
-
-
 def _symmetric(matrix: Floats) -> Floats:
     return (matrix + matrix.T) / 2
-
-
-def _orthogonalise(matrix: Floats) -> Floats:
-    """The nearest orthogonal matrix."""
-    left, _, right = np.linalg.svd(matrix)
-    return np.asarray(left @ right)
 
 
 def _complete(row: Floats) -> Floats:

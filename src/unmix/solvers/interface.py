@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unmix.blocks import Floats, row_lengths
+from unmix.blocks import Floats, unit_rows
 from unmix.errors import InputError
 from unmix.inputs import as_samples, check_choice, check_count, check_positive
 from unmix.solvers.contrasts import Contrast, find_contrast, logcosh
@@ -71,8 +71,7 @@ class Options:
             )
         if not np.isfinite(self.start).all() or np.linalg.matrix_rank(self.start) < k:
             raise InputError("start must be finite, and its rows independent.")
-        start: Floats = self.start / np.abs(self.start).max()
-        return start / row_lengths(start)[:, None]
+        return unit_rows(self.start / np.abs(self.start).max())
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,10 @@ import numpy as np
 
 from unmix.blocks import Array, Blocks, Floats, namespace
 from unmix.solvers.interface import Options, Solution
+from unmix.solvers.rotations import nearest_rotation
 from unmix.solvers.stages import Stage, stages
-from unmix.solvers.sweeps import DEFAULT_TOL, Curves, climb, nearest_rotation
+from unmix.solvers.sweeps import DEFAULT_TOL, Curves, climb
 
-# A subsample of n is solved to this over √n, about the angle that sampling alone leaves.
-STAGE_TOL = 1.0
 # Fourth powers in float32 cannot settle a nearly Gaussian pair more finely than this.
 FLOAT32_TOL = 1e-5
 
@@ -36,7 +35,7 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     for stage in ladder:
         options.progress(f"Sweeping pairs on {stage.blocks.n_samples:,} samples")
         final = stage is ladder[-1]
-        goal = tol if final else max(tol, STAGE_TOL / np.sqrt(stage.blocks.n_samples))
+        goal = tol if final else max(tol, stage.noise)
         budget = (options.max_iter - n_iter) // (1 if final else 2)
         solution = climb(partial(_measure, stage), matrix, goal, budget)
         matrix, n_iter = solution.rotation, n_iter + solution.n_iter

@@ -5,8 +5,10 @@ told apart, Gaussian or not.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmix.blocks import Blocks, Floats
 from unmix.errors import InputError
@@ -23,6 +25,8 @@ MIN_REPEATS = 10
 SIGNIFICANCE = 5
 # Weights also fall as this power of the lag. Steeper suits broad spectra, and loses narrow bands.
 TAPER = 0.25
+# Spectra differ if they do so by this many standard errors more than a search would find anyway.
+MARGIN = 3
 
 
 def solve(sphered: Blocks, options: Options) -> Solution:
@@ -32,10 +36,41 @@ def solve(sphered: Blocks, options: Options) -> Solution:
             "Use the method auto or, if they are a time series, leave them ordered."
         )
     options.progress("Measuring lagged covariances")
-    lags = choose_lags(sphered.n_samples)
-    covariances = lagged_covariances(sphered, lags)
-    weights = lag_weights(covariances, lags, sphered.n_samples)
-    return diagonalise(weights[:, None, None] * covariances, options)
+    return Lags.measure(sphered).diagonalise(options)
+
+
+@dataclass(frozen=True)
+class Lags:
+    """The lagged covariances of sphered samples, and the weight of each."""
+
+    lags: list[int]
+    covariances: Floats
+    weights: Floats
+    n_samples: int
+
+    @classmethod
+    def measure(cls, sphered: Blocks) -> "Lags":
+        n, lags = sphered.n_samples, choose_lags(sphered.n_samples)
+        covariances = lagged_covariances(sphered, lags)
+        return cls(lags, covariances, lag_weights(covariances, lags, n), n)
+
+    def diagonalise(self, options: Options) -> Solution:
+        return diagonalise(self.weights[:, None, None] * self.covariances, options)
+
+    def autocorrelations(self, rotation: Floats) -> Floats:
+        """Those of the rotation's outputs, as (n_lags, k)."""
+        return np.asarray(np.vecdot(rotation @ self.covariances, rotation))
+
+    def distinct(self, rotation: Floats) -> NDArray[np.bool]:
+        """For each pair of outputs, whether their autocorrelations differ by more than chance.
+
+        Bartlett's formula gives the noise. Among k outputs that are alike, a search finds
+        differences of up to 2 √k times that, the width of a random matrix's spectrum.
+        """
+        profiles = self.autocorrelations(rotation)
+        variance = (1 + 2 * np.diff(self.lags, prepend=0) @ profiles**2) / self.n_samples
+        chance = (2 * np.sqrt(len(rotation)) + MARGIN) * np.sqrt(variance[:, None] + variance)
+        return np.asarray(np.abs(profiles[:, :, None] - profiles[:, None, :]).max(axis=0) > chance)
 
 
 def choose_lags(n_samples: int) -> list[int]:

@@ -28,13 +28,18 @@ class Stage:
     blocks: Blocks
     sphering: Floats
 
+    @property
+    def noise(self) -> float:
+        """About what sampling leaves in a gradient. A subsample is solved no closer than this."""
+        return float(self.blocks.n_samples**-0.5)
 
-def stages(sphered: Blocks) -> list[Stage]:
+
+def stages(sphered: Blocks, growth: int = GROWTH) -> list[Stage]:
     """Ever larger subsamples, and at last the data themselves."""
     k = sphered.n_channels
     smallest = max(int(SAMPLES_PER_ENTRY * k * k), MIN_VALUES // k)
     sizes: list[int] = []
-    while (size := smallest * GROWTH ** len(sizes)) * LAST_GROWTH <= sphered.n_samples:
+    while (size := smallest * growth ** len(sizes)) * LAST_GROWTH <= sphered.n_samples:
         sizes.append(size)
     return [*(_stage(sphered.subsample(size)) for size in sizes), Stage(sphered, np.eye(k))]
 

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from unmix.blocks import Floats
 from unmix.solvers.descent import Point, descend
 from unmix.solvers.interface import Solution
+from unmix.solvers.rotations import best_pairs, cayley, turn_pairs
 
 Harmonics: TypeAlias = NDArray[np.inexact[Any]]
 
@@ -47,7 +48,7 @@ class Curves:
 
     @cached_property
     def slope(self) -> Floats:
-        return 4 * self.first.imag + 8 * self.second.imag
+        return np.asarray(4 * self.first.imag + 8 * self.second.imag)
 
     @cached_property
     def curvature(self) -> Floats:
@@ -100,18 +101,6 @@ def climb(measure: Measure, matrix: Floats, tol: float, max_iter: int) -> Soluti
     return Solution(matrix, turn is None, n_iter)
 
 
-def nearest_rotation(matrix: Floats) -> Floats:
-    """The orthogonal matrix nearest to this one."""
-    left, _, right = np.linalg.svd(matrix)
-    return np.asarray(left @ right)
-
-
-def cayley(step: Floats) -> Floats:
-    """The rotation that is about I + step, for an antisymmetric step."""
-    identity = np.eye(len(step))
-    return np.linalg.solve(identity - step / 2, identity + step / 2)
-
-
 def _sweep(curves: Curves, tol: float) -> Floats | None:
     """Turn disjoint pairs to their peaks, the most rewarding first, if any are not there yet."""
     angles = curves.peaks()
@@ -119,14 +108,7 @@ def _sweep(curves: Curves, tol: float) -> Floats | None:
     waiting = np.triu(np.maximum(np.abs(curves.slope), gains) > tol * curves.curvature, 1)
     if not waiting.any():
         return None
-    gains[~waiting] = -np.inf
-    turn = np.eye(len(gains))
-    while gains.flat[best := gains.argmax()] > -np.inf:
-        i, j = divmod(int(best), len(gains))
-        cos, sin = np.cos(angles[i, j]), np.sin(angles[i, j])
-        turn[i, i], turn[i, j], turn[j, i], turn[j, j] = cos, sin, -sin, cos
-        gains[[i, j], :] = gains[:, [i, j]] = -np.inf
-    return turn
+    return turn_pairs(angles, best_pairs(np.where(waiting, gains, -np.inf), -np.inf))
 
 
 class _Ascent:

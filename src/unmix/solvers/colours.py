@@ -1,0 +1,32 @@
+"""Separating by their spectra the outputs that their densities cannot separate."""
+
+from dataclasses import replace
+
+from unmix.blocks import Blocks, Floats
+from unmix.gaussianity import looks_gaussian
+from unmix.solvers import sobi
+from unmix.solvers.interface import Options, Solution
+from unmix.solvers.rotations import nearest_rotation
+
+# A learnt score with more information than a Gaussian's, by this much and by more than the second
+# figure over n, has found structure that a smooth test may miss.
+FAINT, CHANCE = 0.15, 400
+
+
+def separate_gaussians(
+    sphered: Blocks, solution: Solution, information: Floats, options: Options
+) -> Solution:
+    """Hand the outputs that look Gaussian to SOBI, if their spectra differ by more than chance."""
+    gaussian = information - 1 < max(FAINT, CHANCE / sphered.n_samples)
+    if gaussian.sum() > 1:
+        gaussian[gaussian] = looks_gaussian(sphered, solution.rotation[gaussian], ordered=True)
+    if gaussian.sum() < 2:
+        return solution
+    basis = nearest_rotation(solution.rotation[gaussian])
+    lags = sobi.Lags.measure(sphered.map(lambda v, rows: rows @ v, basis))
+    inner = lags.diagonalise(options)
+    if not lags.distinct(inner.rotation).any():
+        return solution
+    rotation = solution.rotation.copy()
+    rotation[gaussian] = inner.rotation @ basis
+    return replace(solution, rotation=rotation)

@@ -1,0 +1,86 @@
+"""The outputs' learnt scores, as tables that a pass can look up.
+
+A score is linear between knots, so its integral is an exact loss.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmix.blocks import Array, Blocks, Floats
+from unmix.blocks.threads import run_all
+from unmix.solvers.densities import fit_scores
+from unmix.solvers.likelihood import Densities
+from unmix.solvers.samples import blurred_outputs
+
+# Outputs are fitted in groups of at least the first figure, to share the work between the cores.
+GROUP, MAX_GROUPS = 4, 8
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score for each output, given at the knots ``centre + core * sinh(warped)``.
+
+    Each array has a row for each output, and `warped` rises in equal steps along it.
+    """
+
+    centre: Floats
+    core: Floats
+    warped: Floats
+    values: Floats
+    information: Floats  # E[ψ²]: 1 for a Gaussian, and more for anything else
+    negentropy: Floats  # how far each output's entropy is below a Gaussian's, roughly
+
+    @classmethod
+    def fit(cls, sphered: Blocks, matrix: Floats, blur: float = 0, caution: float = 1) -> "Scores":
+        """The scores of the matrix's outputs, whose rows have unit length.
+
+        They are smoother for noise of deviation `blur`, or for `caution` times fewer samples.
+        """
+        y = blurred_outputs(sphered, matrix, blur)
+        groups = np.array_split(y, np.clip(len(y) // GROUP, 1, MAX_GROUPS))
+        fitted = run_all(lambda group: fit_scores(group, y.shape[1] / caution), groups)
+        return cls(*map(np.concatenate, zip(*fitted, strict=True)))
+
+    def on(self, blocks: Blocks) -> Densities:
+        """The densities, ready for a pass over these blocks."""
+        xp = blocks.xp
+        knots = np.sinh(self.warped)
+        slopes = np.diff(self.values) / np.diff(knots)
+        intercepts = self.values[:, :-1] - slopes * knots[:, :-1]
+        # With z = (y - centre) / core, a cell's loss is core (level + intercept z + slope z² / 2).
+        levels = np.cumsum(np.diff(slopes, prepend=slopes[:, :1]) * knots[:, :-1] ** 2 / 2, axis=1)
+        levels -= np.take_along_axis(levels, np.sum(knots[:, 1:-1] < 0, axis=1)[:, None], axis=1)
+        level, intercept, slope = (blocks.operand(t.ravel()) for t in (levels, intercepts, slopes))
+
+        n_cells, width = slopes.shape[1], self.warped[:, 1:2] - self.warped[:, :1]
+        constants = self.centre, 1 / self.core, 1 / width, -self.warped[:, :1] / width
+        centre, per_core, per_width, origin = map(blocks.operand, constants)
+        first_cell = blocks.operand(n_cells * np.arange(len(knots))[:, None])
+
+        def find_cells(z: Array) -> Array:
+            place = xp.asinh(z)
+            place *= per_width
+            place += origin
+            place = xp.clip(place, 0.5, n_cells - 0.5)
+            place += first_cell
+            return xp.reshape(xp.astype(place, xp.int64), (-1,))
+
+        def densities(y: Array) -> tuple[Array, Array, Callable[[], Array]]:
+            z = y - centre
+            z *= per_core
+            cells = find_cells(z)
+
+            def look_up(table: Array) -> Array:
+                return xp.reshape(xp.take(table, cells), z.shape)
+
+            loss = look_up(level) @ xp.ones_like(z[0, 0, :])
+            score = look_up(slope)
+            score *= z
+            loss -= xp.vecdot(score, z) / 2
+            score += look_up(intercept)
+            loss += xp.vecdot(score, z)
+            return score, loss / per_core[:, 0], lambda: look_up(slope) * per_core
+
+        return densities

@@ -1,0 +1,71 @@
+"""Finding pairs of outputs that a descent has left mixed.
+
+Sources with several peaks give the likelihood false optima, and two outputs caught in one still
+depend on each other. So for the most dependent pairs every direction in their plane is tried, by
+its entropy.
+"""
+
+import numpy as np
+
+from unmix.blocks import Blocks, Floats, row_lengths, unit_rows
+from unmix.solvers.rotations import best_pairs
+from unmix.solvers.samples import blurred_outputs
+
+# The search uses this many samples. What it finds is then checked on more.
+SEARCH_SAMPLES = 4096
+# Directions over half a turn. The true optimum's basin is seldom narrower than the step.
+ANGLES = np.arange(24) * np.pi / 24
+# Dependence shows as correlation between waves of the outputs, at these radians a deviation.
+FREQUENCIES = np.array([1.5, 3.0], np.float32)
+# A pair is suspect if those correlations have this many times the power that chance gives.
+SUSPECT = 1.5
+# A turn must lower the entropy by this over √n nats, more than the estimate wobbles with the angle.
+MIN_GAIN = 0.4
+
+
+def untangle(sphered: Blocks, matrix: Floats) -> Floats | None:
+    """The matrix with some pairs of rows turned to a lower entropy, or `None` if there are none."""
+    y = blurred_outputs(sphered, matrix)
+    few = np.ascontiguousarray(y[:, :: -(-y.shape[1] // SEARCH_SAMPLES)])
+    directions = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+    turned = matrix.copy()
+    for pair in best_pairs(_dependence(few), SUSPECT):
+        rows = directions[list(_best_two(directions, few[pair]))]
+        if np.abs(rows).max(axis=1).min() < 1:
+            gain = _information(np.eye(2), y[pair]) - _information(rows, y[pair])
+            if gain > MIN_GAIN / np.sqrt(y.shape[1]):
+                turned[pair] = rows @ matrix[pair]
+    return None if np.array_equal(turned, matrix) else unit_rows(turned)
+
+
+def _dependence(y: Floats) -> Floats:
+    """For each pair of outputs, a measure that is about 1 if they are independent."""
+    k, n = y.shape
+    phases = FREQUENCIES[:, None, None] * y
+    waves = np.concatenate([np.cos(phases), np.sin(phases)]).reshape(-1, n)
+    waves -= waves.mean(axis=1, keepdims=True)
+    waves /= row_lengths(waves)[:, None] + 1e-20
+    return np.asarray(
+        n * np.mean((waves @ waves.T).reshape(-1, k, len(waves) // k, k) ** 2, axis=(0, 2))
+    )
+
+
+def _best_two(directions: Floats, y: Floats) -> tuple[int, int]:
+    """The two directions whose outputs share the least information."""
+    entropies = _entropies(directions, y)
+    areas = np.abs(np.sin(ANGLES[:, None] - ANGLES)) + 1e-20
+    return divmod(int(np.argmin(entropies[:, None] + entropies - np.log(areas))), len(ANGLES))
+
+
+def _information(rows: Floats, y: Floats) -> float:
+    """The mutual information of two outputs, up to a constant."""
+    return float(_entropies(rows, y).sum() - np.linalg.slogdet(rows).logabsdet)
+
+
+def _entropies(rows: Floats, y: Floats) -> Floats:
+    """Each output's entropy from the spacings of its values, up to a constant."""
+    outputs = rows.astype(y.dtype) @ y
+    outputs.sort()
+    reach = max(1, round(y.shape[1] ** 0.5 / 2))
+    spacings = outputs[:, reach:] - outputs[:, :-reach]
+    return np.asarray(np.log(spacings + 1e-6).mean(axis=1), dtype=float)
