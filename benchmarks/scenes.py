@@ -2,7 +2,7 @@
 
 A scene is a function that returns the microphones' signals and each source as heard at the first
 microphone, both as (n_samples, n). The settings of `unmix.separate_audio` were chosen on `TUNING`.
-The other scenes use other microphones and rooms, other parts of the music, and three more clips.
+The other scenes use other microphones and rooms, other parts of the music, and two more clips.
 """
 
 from functools import cache, partial
@@ -98,6 +98,9 @@ TUNING = _named(
     ("A B jazz", (1, 4, 7), [6, 9, 12]),
     ("strings@7 A B", (1, 4, 7), [25, 28, 31]),
     ("B strings A", (1, 4, 7), [18, 22, 26]),
+    ("A B C", (1, 4, 7), [13, 16, 19]),
+    ("C A B", (1, 4, 7), [1, 5, 9]),
+    ("C jazz@45 B", (7, 1, 4), [11, 14, 17]),
 ) | _named(
     simulated,
     ("A B", 0.2, 100),
@@ -117,10 +120,10 @@ MEASURED = _named(
     ("A song@60", (4, 7), [28, 31]),
     ("C strings@20", (7, 4), [3, 7]),
     ("B trumpet", (1, 7), [15, 19]),
-    ("A B C", (1, 4, 7), [13, 16, 19]),
-    ("C A B", (1, 4, 7), [1, 5, 9]),
+    ("B C A", (1, 4, 7), [20, 23, 26]),
+    ("A C B", (1, 4, 7), [4, 8, 12]),
     ("A C song@30", (4, 7, 1), [23, 27, 31]),
-    ("C jazz@45 B", (7, 1, 4), [11, 14, 17]),
+    ("B strings@30 C", (7, 1, 4), [9, 12, 15]),
 )
 SIMULATED = _named(
     simulated,

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import unmix
 from unmix import InputError, SeparationWarning, separate_audio
+from unmix.audio.alignment import find_order
 from unmix.audio.filters import convolve
 from unmix.blocks import Blocks
 from unmix.metrics import matched_correlation, matched_sir
@@ -216,6 +217,16 @@ def test_silent_and_repeated_microphones_are_passed_over():
 def test_bad_input_is_named(x, rate, cause):
     with pytest.raises(InputError, match=cause):
         separate_audio(x, rate)
+
+
+@pytest.mark.parametrize("k", [2, 4])
+def test_swapped_ranges_of_frequency_are_put_back(k):
+    spectrum = np.fft.rfft(talkers(k), axis=0)
+    middle = slice(len(spectrum) // 4, len(spectrum) // 2)
+    spectrum[middle] = np.roll(spectrum[middle], 1, axis=1)
+    order = find_order(np.fft.irfft(spectrum, axis=0).T, RATE, 1024)
+    assert_array_equal(order[:, 50], order[:, 400])
+    assert_array_equal(order[:, 200], (order[:, 50] + 1) % k)
 
 
 @given(st.integers(1, 12_000), st.integers(0, 600), st.floats(0, 1), st.floats(0, 1))

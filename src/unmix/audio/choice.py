@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from unmix.audio.dependence import overlap
+from unmix.audio.dependence import likeness, overlap
 from unmix.audio.filters import Responses
 from unmix.audio.room import fit_room
 from unmix.audio.spectra import frame_length
@@ -22,8 +22,9 @@ FEWEST_FRAMES = 6
 OPTIMISM = 1.5
 # Frames are tried so many at a time. It is not the number of cores, on which no result depends.
 AT_ONCE = 2
-# A source that is not there raises the overlap by about twice this. A real one does not raise it.
-SPARE_SOURCE = 0.07
+# A source that is not there is a splinter of another. It raises the overlap and the likeness of the
+# outputs by 0.17 or more between them, and a real source by 0.11 at most.
+SPARE_SOURCE = 0.14
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +65,13 @@ def best_room(
                 break
         return trials[0]
 
+    def dependence(trial: Trial) -> float:
+        return trial.cost + float(likeness(trial.outputs, rate).max())
+
     best = search(counts[0])
     for k in counts[1:]:
         more = search(k)
-        if more.cost > best.cost + SPARE_SOURCE:
+        if dependence(more) > dependence(best) + SPARE_SOURCE:
             break
         best = more
     return best

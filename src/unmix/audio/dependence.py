@@ -39,10 +39,14 @@ def overlap(y: Floats, rate: float) -> float:
 
 
 def likeness(y: Floats, rate: float) -> Floats:
-    """The correlation between each two outputs' levels in a bin, in decibels, as (k, k)."""
+    """The correlation between each two outputs' levels in a bin, in decibels, as (k, k).
+
+    The diagonal is zero.
+    """
     powers, weights = _powers(y, rate)
     levels = np.log(powers + SILENT)
-    return np.tensordot(weights, _cosines(levels - levels.mean(axis=2, keepdims=True)), 1)
+    correlations = _cosines(levels - levels.mean(axis=2, keepdims=True))
+    return np.asarray(np.tensordot(weights, correlations, 1) * (1 - np.eye(len(y))))
 
 
 def _powers(y: Floats, rate: float) -> tuple[Floats, Floats]:

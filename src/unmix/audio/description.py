@@ -48,7 +48,7 @@ def describe(
         weights = responses.mixing[..., 0].real
         mixing = np.copysign(mixing, weights * leading_signs(weights))
 
-    alike = np.flatnonzero((likeness(signals, rate) * (1 - np.eye(k)) > ALIKE).any(axis=0))
+    alike = np.flatnonzero((likeness(signals, rate) > ALIKE).any(axis=0))
     method: Literal["plain", "room"] = "plain" if plain else "room"
     for_echoes = min(ENOUGH_FRAMES * responses.frame, ENOUGH_SECONDS * rate)
     short = n < max(FEWEST_SECONDS[method] * rate, for_echoes)

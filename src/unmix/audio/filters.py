@@ -40,6 +40,11 @@ class Responses:
         unmixing, mixing = before.T @ self.unmixing, np.tensordot(after, self.mixing, 1)
         return replace(self, unmixing=unmixing, mixing=mixing)
 
+    def realigned(self, order: Indices) -> "Responses":
+        """With the outputs in another order in each bin, given as (k, bins)."""
+        unmixing = np.take_along_axis(self.unmixing, order[:, None], axis=0)
+        return Responses.whole(unmixing, np.take_along_axis(self.mixing, order[None], axis=1))
+
     def ordered(self, order: Indices) -> "Responses":
         """With the sources, and their outputs, in this order."""
         return Responses(self.unmixing[order], self.mixing[:, order], self.shares[order][:, order])

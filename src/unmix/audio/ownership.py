@@ -7,11 +7,9 @@ part it is: an output that goes on through a talker's pauses is not that talker.
 
 import numpy as np
 
-from unmix.audio.spectra import contours, frame_length, say
+from unmix.audio.spectra import SYLLABLE_SECONDS, contours, frame_length, say
 from unmix.blocks import Floats
 
-# Short enough to show the pauses in speech, and long enough to tell bass notes from its pitch.
-FRAME_SECONDS = 0.128
 # Below this, where most of the splitting happens, outputs have no say in their source's loudness.
 BASS_HZ = 150
 # A pause counts as no deeper than this share of the mean power.
@@ -23,7 +21,7 @@ HEAD_START, HEAD_START_PER_KHZ, DOUBT = 0.2, 0.5, 0.15
 
 def find_shares(outputs: Floats, rate: float, frame: int) -> Floats:
     """How likely source n is to own output j, as (n, j, the bins of `frame`)."""
-    short = min(frame, frame_length(FRAME_SECONDS, rate))
+    short = min(frame, frame_length(SYLLABLE_SECONDS, rate))
     powers, levels = contours(outputs, short)
     hertz = np.arange(len(powers)) * rate / short
     weights = say(levels.sum(axis=1) * (hertz >= min(BASS_HZ, hertz[-1] / 2)))

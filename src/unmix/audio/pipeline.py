@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmix.assessment import rank_findings
+from unmix.audio.alignment import find_order
 from unmix.audio.choice import Trial, best_room
 from unmix.audio.dependence import are_coherent
 from unmix.audio.description import describe, doubts
@@ -129,8 +130,9 @@ def _fit(
         room = best_room(single, rate, counts, progress)
         plain = Trial.of(_plain(rotation @ sphering, x), single, rate)
         if room and room.cost < plain.cost - PLAIN_LEAD:
-            shares = find_shares(room.outputs, rate, room.responses.frame)
-            return replace(room.responses, shares=shares), False
+            frame = room.responses.frame
+            aligned = room.responses.realigned(find_order(room.outputs, rate, frame))
+            return replace(aligned, shares=find_shares(aligned.heard(single), rate, frame)), False
     if varied:
         return _plain(rotation @ sphering, x), False
     # Steady sources can be told apart only by their densities.

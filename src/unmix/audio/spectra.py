@@ -13,6 +13,8 @@ Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
 # A bin's say in a decision is this root of its power: empty bins have none, and bass not all.
 SAY_ROOT = 3
+# Frames short enough to show the pauses in speech, and long enough to tell bass from its pitch.
+SYLLABLE_SECONDS = 0.128
 
 
 def frame_length(seconds: float, rate: float) -> int:
