@@ -32,7 +32,7 @@ CAUTIONS, CAUTIOUS_ROUND = ((0.2, 30), (0.07, 5)), 6
 # Scores are still good after a round this short, in which no row's entries moved more on average.
 SHORT_ROUND, SHORT_MOVE = 3, 0.03
 # The share of the sampling error that may be left, on all the data and on a subsample.
-FINE, COARSE = 0.02, 0.5
+FINE, COARSE = 0.02, 0.25
 # No one pair may be left with more than this many times the average.
 WORST_PAIR = 50
 # Where sources are not quite independent, a descent can creep on for thousands of steps. It ends
