@@ -28,6 +28,10 @@ REFERENCE_RESIDUE = 1e-8
 UNIT_RATIO = 1e3
 
 
+class NotFinite(InputError):
+    """The samples hold values that are missing, infinite or too large to square."""
+
+
 @dataclass(frozen=True, eq=False)
 class Whitening:
     """A map from p channels to k outputs that are uncorrelated and of unit variance.
@@ -165,7 +169,7 @@ def _moments(samples: Blocks) -> tuple[Floats, Floats]:
         shift, products = samples.mean(kernel, origin)
     if not np.isfinite(products).all():
         column = np.isfinite(products.diagonal()).argmin()
-        raise InputError(
+        raise NotFinite(
             f"Channel {column} holds values that are missing, infinite or too large to square."
         )
     return origin + shift, products - shift[:, None] * shift
