@@ -201,6 +201,18 @@ def test_at_short_rank_fastica_gives_only_real_components(kind):
     assert_allclose(fitted.inverse_transform(fitted.transform(given)), given, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("given", "options"),
+    [
+        (np.column_stack([np.zeros(len(X)), X]), {"n_components": 4}),
+        (X * 1e-13, {"whiten_solver": "eigh"}),
+    ],
+    ids=["constant first feature", "teslas"],
+)
+def test_fastica_separates_where_scikit_learn_does_not(given, options):
+    assert worst_match(FastICA(random_state=0, **options).fit_transform(given), S) > 0.99
+
+
 def test_scikit_learns_example_runs_without_a_warning():
     with warnings.catch_warnings(action="error"):
         sources = FastICA(7, random_state=0).fit_transform(load_digits().data)

@@ -48,9 +48,11 @@ def assert_consistent(ica, raw):
     )
 
 
-def test_mixed_types_are_separated_with_one_scale_for_each():
+@pytest.mark.parametrize("method", ["fastica", "auto", "infomax"])
+def test_mixed_types_are_separated_with_one_scale_for_each(method):
     raw = recording(X * UNITS, MIXED)
-    ica = fit_ica(raw)
+    ica = fit_ica(raw, method=method)
+    assert ica.fit_params["method"] == method
     assert type(ica) is mne.preprocessing.ICA
     assert worst_match(ica, X * UNITS) > 0.99
     assert len(np.unique(ica.pre_whitener_)) == 2
@@ -132,7 +134,7 @@ def test_spans_annotated_as_bad_stay_out(date):
     ica = fit_ica(raw)
     assert ica.n_samples_ == raw.get_data(reject_by_annotation="omit").shape[1] == 5000
     assert worst_match(ica) > 0.99
-    assert fit_ica(raw, reject_by_annotation=False, method="fastica").n_samples_ == 6000
+    assert fit_ica(raw, reject_by_annotation=False).n_samples_ == 6000
 
 
 @pytest.mark.parametrize(
@@ -231,7 +233,7 @@ def test_bad_input_is_explained(given, options, message):
 
 def test_a_real_recording_of_meg_and_eeg_with_projectors(shared_data):
     raw = mne.io.read_raw(shared_data / "eeg" / "meg_sample_raw.fif", preload=True).apply_proj()
-    ica = fit_ica(raw, 20, method="fastica")
+    ica = fit_ica(raw, 20)
     assert set(ica.get_channel_types()) == {"grad", "mag", "eeg"}
     assert np.abs(ica.find_bads_eog(raw)[1]).max() > 0.8
     data = raw.get_data(ica.ch_names)

@@ -32,10 +32,12 @@ SLOW_TYPES = ("hbo", "hbr", "fnirs")
 FAITHFUL = 0.01
 
 
+@own_cores()
 def fit_ica(
     inst: Any,
     n_components: int | float | str | None = None,
     *,
+    method: str = "fastica",
     picks: Any = None,
     start: int | float | None = None,
     stop: int | float | None = None,
@@ -56,6 +58,8 @@ def fit_ica(
         The recording. Its samples are never modified.
     n_components
         As for :func:`unmix.separate`, once each type of channel is brought to one scale.
+    method
+        Any of `separate`'s. The default is MNE's; ``"auto"`` separates better, and takes longer.
     picks, start, stop, decim, reject, flat, tstep, reject_by_annotation, noise_cov
         As for MNE's ``ICA`` and its ``fit``. By default, the fit has the data channels that are
         not marked bad, outside the spans annotated as bad. Active projectors are applied first.
@@ -63,7 +67,7 @@ def fit_ica(
         Fit on a copy with what is slower than this many hertz taken out. ``"auto"`` is 1 Hz, unless
         the recording is filtered that far already, or is fNIRS.
     **options
-        For :func:`unmix.separate`: `method`, `tol`, `max_iter` and so on.
+        For :func:`unmix.separate`: `tol`, `max_iter`, `contrast` and so on.
 
     Examples
     --------
@@ -105,17 +109,17 @@ def fit_ica(
     with mne.use_log_level("warning"):
         ica.pre_whitener_ = _pre_whitener(ica, spread)
         prepare = ica._pre_whiten(np.eye(len(chosen)))
-    samples, spread = (prepare @ data).T, prepare @ spread
+    samples, spread = Blocks.of(data.T).fetch(prepare).T, prepare @ spread
     del data
 
-    fixed = {"rate": rate, "highpass": hertz, "valid": valid, "breaks": breaks}
-    result = separate(samples, n_components, channels=info.ch_names, **fixed, **options)
+    options |= {"method": method, "rate": rate, "highpass": hertz, "valid": valid, "breaks": breaks}
+    result = separate(samples, n_components, channels=info.ch_names, **options)
     for finding in result.findings:
         mne.utils.logger.info(finding.message)
     if not _is_faithful(result, spread):
         span = np.linalg.qr(result.mixing)[0]
         inside = (samples - result.mean) @ span @ span.T + result.mean
-        result = separate(inside, span.shape[1], **fixed, **options)
+        result = separate(inside, span.shape[1], **options)
 
     _fill_in(ica, result, spread)
     ica.fit_params = {"method": result.method, "highpass": hertz and float(hertz)}
@@ -198,8 +202,7 @@ def _spread(X: Floats, usable: NDArray[np.bool], breaks: Indices, cutoff: float 
     """A factor F of the covariance F Fᵀ of the samples to be fitted."""
     samples = replace(Blocks.of(X), breaks=as_breaks(breaks, len(X)))
     samples = samples.where(as_mask(usable, len(X)))
-    with own_cores():
-        return sphere(high_pass(samples, cutoff) if cutoff else samples, rounded=False).inverse
+    return sphere(high_pass(samples, cutoff) if cutoff else samples, rounded=False).inverse
 
 
 def _pre_whitener(ica: Any, spread: Floats) -> Floats:

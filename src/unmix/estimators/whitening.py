@@ -22,7 +22,7 @@ WELL_CONDITIONED = 1e6
 def principal_axes(X: NDArray[Any], n_components: int) -> Whitening:
     """Sphere the strongest axes, at most so many, each signed so that feature 0 is positive."""
     n, p = X.shape
-    full = _sphere_wide(X) if p > n else _sphere_tall(X)
+    full = _sphere_wide(X, n_components) if p > n else _sphere_tall(X)
     principal = full.principal(np.ones(p), n_components)
     if len(full.matrix) < p <= n and (full.units == 1).all():
         # At short rank there are many left inverses, and `mixing_` is the pseudo-inverse of one.
@@ -40,13 +40,14 @@ def _sphere_tall(X: NDArray[Any]) -> Whitening:
     return Whitening(full.mean, full.matrix[:rank], full.inverse[:, :rank], full.eigenvalues[:rank])
 
 
-def _sphere_wide(X: NDArray[Any]) -> Whitening:
+def _sphere_wide(X: NDArray[Any], n_components: int) -> Whitening:
     """With more features than samples, the products of rows are the smaller matrix."""
     mean = X.mean(axis=0, dtype=np.float64)
     centred = X - mean
     variances, scores = np.linalg.eigh(centred @ centred.T / len(X))
     rounding = np.finfo(X.dtype).eps ** 2 * (mean @ mean + variances.sum())
-    real = np.flatnonzero(variances > max(NUMERICAL_FLOOR * variances[-1], rounding))[::-1]
+    floor = max(NUMERICAL_FLOOR * variances[-1], rounding)
+    real = np.flatnonzero(variances > floor)[::-1][:n_components]
     if not real.size:
         raise InputError("The data do not vary: every row is the same.")
     inverse = centred.T @ scores[:, real] / np.sqrt(len(X))
