@@ -73,7 +73,7 @@ def test_leakage_is_near_the_cramer_rao_bound():
 def test_a_learnt_score_is_the_true_one():
     y = np.random.default_rng(0).logistic(size=(30_000, 1)) * np.sqrt(3) / np.pi
     blocks, grid = Blocks.of(y), np.linspace(-3, 3, 50)
-    score = Scores.fit(blocks, np.eye(1)).on(blocks)(grid[None, None, :])[0]
+    score = Scores.fit(blocks, np.eye(1)).on(blocks.like)(grid[None, None, :])[0]
     scale = np.pi / np.sqrt(3)
     assert np.mean((score - scale * np.tanh(scale * grid / 2)) ** 2) < 0.01
 
@@ -82,7 +82,7 @@ def test_a_learnt_score_is_the_true_one():
 def test_the_gradient_is_that_of_the_loss(seed):
     rng = np.random.default_rng(seed)
     blocks = Blocks.of(mixture(seed, n_samples=1000)[2])
-    likelihood = Likelihood(blocks, Scores.fit(blocks, np.eye(4)).on(blocks))
+    likelihood = Likelihood(blocks, Scores.fit(blocks, np.eye(4)).on(blocks.like))
     point = likelihood.start(np.eye(4) + 0.3 * rng.normal(size=(4, 4)))
     step = 1e-6 * rng.normal(size=(4, 4))
     change = likelihood.move(point, step).loss - likelihood.move(point, -step).loss
@@ -93,14 +93,16 @@ def test_the_gradient_is_that_of_the_loss(seed):
 def test_every_step_lowers_the_loss(seed):
     X = mixture(seed, n_samples=1000)[0]
     blocks, losses = Blocks.of(unmix.whiten(X).transform(X)), []
-    likelihood = Likelihood(blocks, Scores.fit(blocks, np.eye(4)).on(blocks))
+    likelihood = Likelihood(blocks, Scores.fit(blocks, np.eye(4)).on(blocks.like))
     start = likelihood.start(np.eye(4))
-    descent.descend(likelihood, start, lambda point: losses.append(point.loss), 15)
+    descent.descend(likelihood, start, lambda point: losses.append(point.loss), 15, [])
     assert np.diff(losses).max() < 1e-6
     assert losses[-1] < losses[0]
 
 
-@pytest.mark.parametrize(("density", "tol"), [("bounded", 1e-6), ("skewed", 1e-6), ("Cauchy", 1e-3)])
+@pytest.mark.parametrize(
+    ("density", "tol"), [("bounded", 1e-6), ("skewed", 1e-6), ("Cauchy", 1e-3)]
+)
 def test_a_tolerance_can_be_asked_for(density, tol):
     X = mixed(standardised(DENSITIES[density](np.random.default_rng(0), (5000, 4))))[0]
     loose, tight = unmix.separate(X), unmix.separate(X, tol=tol)

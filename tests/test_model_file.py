@@ -19,11 +19,18 @@ def make_model(k=2, p=3):
         sphering=rng.normal(size=(p, k)).T,
         rotation=rng.normal(size=(k, k)),
         mixing=rng.normal(size=(p, k)),
+        eigenvalues=rng.random(p),
+        history=(0.1, 1e-5),
         method="fastica",
         converged=True,
         n_iter=7,
         n_samples=1000,
-        components=(Component(variance_share=1 / 3, excess_kurtosis=-1.2),) * k,
+        components=(
+            Component(
+                variance_share=1 / 3, excess_kurtosis=-1.2, leakage_db=-30.5, verdict="reliable"
+            ),
+        )
+        * k,
         findings=(Finding("flat_channel", "Channel 2 is flat.", channels=(2,)),),
         channels=tuple(f"E{i}" for i in range(p)),
         rate=250.0,

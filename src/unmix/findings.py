@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 # A message lists this many channels or samples. The finding's fields hold them all.
 MAX_LISTED = 20
@@ -31,6 +32,14 @@ def name_channels(columns: Sequence[int], names: Sequence[str] | None) -> str:
     """Channels for a message, by name where they have one: ``channels Fz, Cz``."""
     labels = [str(column) if names is None else names[column] for column in columns]
     return f"channel{'s' * (len(labels) > 1)} {listing(labels)}"
+
+
+def name_rows(rows: Sequence[int]) -> str:
+    """Rows for a message, with runs drawn together: ``13 rows (5, 20-31)``."""
+    starts = [row for before, row in pairwise([-2, *rows]) if row > before + 1]
+    stops = [row for row, after in pairwise([*rows, rows[-1] + 2]) if after > row + 1]
+    runs = [f"{a}" if a == b else f"{a}-{b}" for a, b in zip(starts, stops, strict=True)]
+    return f"{len(rows):,} row{'s' * (len(rows) > 1)} ({listing(runs)})"
 
 
 def listing(items: Sequence[object]) -> str:

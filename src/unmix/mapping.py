@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix.blocks import Array, Blocks, Floats, own_cores
+from unmix.blocks import Array, Blocks, Floats, namespace, own_cores
 from unmix.errors import InputError
 from unmix.inputs import as_samples
 
@@ -15,6 +15,12 @@ from unmix.inputs import as_samples
 def project(x: Array, mean: Array, matrix: Array) -> Array:
     """From a block of channels to components."""
     return matrix @ (x - mean[:, None])
+
+
+def project_used(x: Array, mean: Array, matrix: Array) -> Array:
+    """As `project`, whatever the channels with no weight hold."""
+    xp = namespace(x)
+    return project(xp.where(xp.any(matrix != 0, axis=0)[:, None], x, mean[:, None]), mean, matrix)
 
 
 def restore(s: Array, mean: Array, matrix: Array) -> Array:

@@ -25,7 +25,14 @@ VERSION = 1
 
 # A letter for each axis: k components, p channels, t samples in a frame.
 SHAPES = {
-    "matrix": {"mean": "p", "sphering": "kp", "rotation": "kk", "unmixing": "kp", "mixing": "pk"},
+    "matrix": {
+        "mean": "p",
+        "sphering": "kp",
+        "rotation": "kk",
+        "unmixing": "kp",
+        "mixing": "pk",
+        "eigenvalues": "e",
+    },
     "filters": {
         "mean": "p",
         "mixing": "pk",

@@ -1,4 +1,4 @@
-"""The front door: centre, sphere, rotate, assess."""
+"""The front door: screen, sphere, rotate, assess."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -7,22 +7,19 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from unmix.assessment import arrange, describe, rank_findings, solver_findings
+from unmix.assessment import Assessment, assess, has_failed, improves
 from unmix.blocks import Blocks, own_cores
 from unmix.errors import SeparationWarning
-from unmix.filtering import high_pass
 from unmix.inputs import as_breaks, as_cutoff, as_mask, as_names, as_recording
-from unmix.mapping import project
-from unmix.screening import without_missing
+from unmix.screening import Rows, drift_cutoff, drift_finding, is_sorted, prepare
 from unmix.separation import Separation
-from unmix.solvers import SOLVERS, Options, choose_method
+from unmix.solvers import Options, choose_method, solve
 from unmix.solvers.contrasts import Contrast
-from unmix.sphering import sphere
 
 
 def separate(
     X: ArrayLike,
-    n_components: int | None = None,
+    n_components: int | float | str | None = None,
     *,
     method: str = "auto",
     contrast: str | Contrast | None = None,
@@ -45,7 +42,8 @@ def separate(
     X : (n_samples, n_channels)
         Any real type and memory order. It is never modified.
     n_components
-        Keep at most this many principal directions. By default, all that the data span.
+        How many principal directions to keep: a number, a share of the variance, or the name of a
+        criterion of `estimate_dimension`. By default, all that are not a floor of noise.
     method
         ``"auto"`` learns each source's density. The classic methods are ``"fastica"``,
         ``"infomax"``, ``"kurtosis"``, ``"jade"`` and ``"sobi"``.
@@ -58,7 +56,7 @@ def separate(
     start : (k, k)
         A first guess at `Separation.rotation`.
     tol
-        Stop when no entry of the relative gradient is larger. 1e-4 by default.
+        Stop when no entry of the relative gradient is larger. Each method has a default.
     max_iter
         The most steps to take, those on subsamples included; in deflation, for each source.
     rate, channels
@@ -87,39 +85,27 @@ def separate(
     options = Options.checked(contrast, algorithm, start, tol, max_iter, ordered, progress)
     cutoff = as_cutoff(highpass, rate, ordered)
     samples = Blocks.of(as_recording(X, n_components, min_channels=2))
-    names = as_names(channels, samples.n_channels, X)
+    if breaks is not None:
+        samples = replace(samples, breaks=as_breaks(breaks, samples.n_samples))
+    keep = None if valid is None else as_mask(valid, samples.n_samples)
+    rows = Rows(samples, keep, as_names(channels, samples.n_channels, X))
+    if ordered and method != "sobi" and is_sorted(rows.blocks):
+        options = replace(options, ordered=False)
+
+    def fit(rows: Rows, cutoff: float | None) -> Assessment:
+        options.progress("Filtering" if cutoff else "Sphering")
+        data = prepare(rows, n_components, options.ordered, cutoff)
+        solution = solve(method, data.sphered, options)
+        options.progress("Assessing")
+        return assess(data, solution, options.ordered)
 
     with own_cores():
-        options.progress("Sphering")
-        n_samples = samples.n_samples
-        if breaks is not None:
-            samples = replace(samples, breaks=as_breaks(breaks, n_samples))
-        if valid is not None:
-            samples = samples.where(as_mask(valid, n_samples))
-        stored, missing = without_missing(samples)
-        samples = high_pass(stored, cutoff) if cutoff else stored
-        full = sphere(samples, stored)
-        mean = stored.mean(lambda x: (stored.xp.sum(x, axis=-1),))[0] if cutoff else full.mean
-        principal = full.principal(full.units, n_components)
-        sphered = samples.map(project, principal.mean, principal.matrix).cache()
-        solution = SOLVERS[method](sphered, options)
-        rotation, mixing = arrange(solution.rotation, principal, full.units)
-        components = describe(sphered, rotation, mixing, full)
-
-    doubts = solver_findings(solution)
-    for doubt in doubts:
-        warnings.warn(doubt.message, SeparationWarning, stacklevel=2)
-    return Separation(
-        mean=mean,
-        sphering=principal.matrix,
-        rotation=rotation,
-        mixing=mixing,
-        method=method,
-        converged=solution.converged,
-        n_iter=solution.n_iter,
-        n_samples=n_samples,
-        components=components,
-        findings=(*missing, *rank_findings(full, names), *doubts),
-        channels=names,
-        rate=None if rate is None else float(rate),
-    )
+        best = fit(rows, cutoff)
+        may_filter = options.ordered and not cutoff and start is None and has_failed(best)
+        if may_filter and (cutoff := drift_cutoff(best.data.sphered)):
+            filtered = fit(best.data.rows.noting(drift_finding(cutoff, rate)), cutoff)
+            best = filtered if improves(filtered, best) else best
+        result = best.result(method, None if rate is None else float(rate))
+    if best.doubt:
+        warnings.warn(best.doubt, SeparationWarning, stacklevel=2)
+    return result

@@ -1,17 +1,19 @@
 """The result of a fit."""
 
 import os
-from collections.abc import Iterable
+import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike, NDArray
 
 from unmix import model_file
-from unmix.blocks import Array, Floats
+from unmix.blocks import Array, Floats, namespace
+from unmix.errors import SeparationWarning
 from unmix.findings import Finding
 from unmix.frames import is_frame, with_samples
-from unmix.mapping import apply, as_numbers, project, restore
+from unmix.mapping import apply, as_numbers, project, project_used, restore
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,17 @@ class Component:
         The variance that it brings to the channels, as a share of their total.
     excess_kurtosis
         Zero for a Gaussian, above for heavy tails, below for flat or two-peaked densities.
+    leakage_db
+        The estimated power of all the other sources in this output, relative to its own.
+    verdict
+        ``"reliable"``; ``"gaussian"`` if it cannot be told from other Gaussian components; or
+        ``"weak"`` if its leakage is high, it depends on others, or its mixing changes.
     """
 
     variance_share: float
     excess_kurtosis: float
+    leakage_db: float
+    verdict: Literal["reliable", "weak", "gaussian"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +55,10 @@ class Separation:
         Takes those to the sources.
     mixing : (p, k)
         A column for each source, with its weight in each channel.
-    method, converged, n_iter
-        The solver, whether it met its tolerance, and how many steps it took.
+    eigenvalues
+        The variance along each principal axis of the data, largest first, kept or not.
+    method, converged, n_iter, history
+        The method, whether it met its tolerance, its steps, and the gradient as it descended.
     n_samples
         The number of rows in the input.
     components, findings
@@ -60,9 +71,11 @@ class Separation:
     sphering: Floats
     rotation: Floats
     mixing: Floats
+    eigenvalues: Floats
     method: str
     converged: bool
     n_iter: int
+    history: tuple[float, ...]
     n_samples: int
     components: tuple[Component, ...]
     findings: tuple[Finding, ...]
@@ -74,13 +87,18 @@ class Separation:
         """The whole map from centred channels to sources, of shape (k, p)."""
         return self.rotation @ self.sphering
 
+    @property
+    def _projection(self) -> Callable[[Array, Array, Array], Array]:
+        """`project`, made blind to what is missing in channels that the fit left out."""
+        return project if self.sphering.any(axis=0).all() else project_used
+
     def transform(self, X: ArrayLike) -> NDArray[Any]:
         """The sources in `X`, of shape (n_samples, k): float32 if `X` is, else float64.
 
         The columns of a pandas or Polars frame are matched to `channels` by name.
         """
         matrices = self.mean, self.unmixing
-        return apply(project, X, "X", len(self.mean), *matrices, channels=self.channels)
+        return apply(self._projection, X, "X", len(self.mean), *matrices, channels=self.channels)
 
     def inverse_transform(self, S: ArrayLike) -> NDArray[Any]:
         """The channels that the sources `S` add up to, of shape (n_samples, p)."""
@@ -89,15 +107,24 @@ class Separation:
     def remove(self, X: ArrayLike, components: int | Iterable[int]) -> Any:
         """`X` less the numbered components. All else stays, even what the fit left out.
 
-        An array gives an array, and a frame a frame, with its index and its other columns.
+        An array gives an array, and a frame a frame, with its index and its other columns. Rows
+        with missing values have no known sources: they come back unchanged, with a warning.
         """
+        projection, incomplete = self._projection, []
 
         def subtract(x: Array, mean: Array, unmixing: Array, mixing: Array) -> Array:
-            return x - mixing @ project(x, mean, unmixing)
+            xp, s = namespace(x), projection(x, mean, unmixing)
+            if not xp.all(known := xp.isfinite(s)):
+                incomplete.append(int(xp.count_nonzero(~xp.all(known, axis=0))))
+                s = xp.where(known, s, xp.zeros_like(s))
+            return x - mixing @ s
 
         chosen = as_numbers(components, len(self.rotation))
         matrices = self.mean, self.unmixing[chosen], self.mixing[:, chosen]
         rest = apply(subtract, X, "X", len(self.mean), *matrices, channels=self.channels)
+        if incomplete:
+            message = f"Left {sum(incomplete):,} rows unchanged, because they have missing values."
+            warnings.warn(message, SeparationWarning, stacklevel=2)
         return with_samples(X, rest, self.channels) if is_frame(X) else rest
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unmix.assessment import rank_findings
 from unmix.audio.alignment import find_order
 from unmix.audio.choice import Trial, best_room
 from unmix.audio.dependence import are_coherent
@@ -22,7 +21,7 @@ from unmix.errors import InputError, SeparationWarning
 from unmix.filtering import high_pass
 from unmix.inputs import as_cutoff, as_names, as_recording, check_positive
 from unmix.pipeline import separate
-from unmix.screening import without_missing
+from unmix.screening import rank_findings, without_missing
 from unmix.sphering import sphere
 
 # A room's time grows with the fourth power of this, and its memory with the square.
@@ -112,7 +111,7 @@ def fit_audio(
         first = int(live.argmax())
         model = describe(responses, scale @ x, rate, first, gaussian)
 
-    findings = (*missing, *rank_findings(full, names), *model.findings)
+    findings = (*missing, *rank_findings(full, fitted.n_samples, names), *model.findings)
     for finding in doubts(findings):
         warnings.warn(finding.message, SeparationWarning, stacklevel=3)
     mean = stored.mean(lambda x: (x.sum(axis=-1),))[0] if cutoff else full.mean

@@ -8,7 +8,7 @@ in float64 and in an order that does not depend on the number of threads.
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -88,10 +88,14 @@ class Blocks:
         def read(start: int, stop: int) -> Array:
             return function(self.read(start, stop), *operands)
 
-        return replace(self, read=read, like=function(self.like, *operands))
+        like = function(self.like, *operands)
+        # Blocks are sized by the widest stage that they go through.
+        narrowing = min(1, _sample_bytes(like) / max(_sample_bytes(self.like), 1))
+        return replace(self, read=read, like=like, block_bytes=int(self.block_bytes * narrowing))
 
     def select(self, starts: Indices, stops: Indices) -> "Blocks":
         """Lazily keep these runs of samples, which are in order, with a break after each."""
+        starts, stops = starts[stops > starts], stops[stops > starts]
         edges = np.concatenate([[0], np.cumsum(stops - starts)])
         offsets = starts - edges[:-1]
 
@@ -132,7 +136,7 @@ class Blocks:
     def cache(self) -> "Blocks":
         """Read everything once, and keep it in float32 for the passes to come."""
         stored = self.collect(self.xp.float32)
-        return replace(self, read=lambda a, b: stored[:, a:b], like=stored[:, :0], overlap=0)
+        return Blocks(lambda a, b: stored[:, a:b], stored[:, :0], self.n_samples, self.breaks)
 
     # Passes
 
@@ -152,6 +156,18 @@ class Blocks:
     def fetch(self, matrix: Floats) -> Floats:
         """``matrix @ samples``, as a new NumPy array. Meant for subsamples."""
         return to_host(self.map(lambda x, rows: rows @ x, matrix).collect(self.like.dtype))
+
+    def above(self, bar: float) -> tuple[Indices, Floats]:
+        """The places at which the first channel is above the bar, and its values there."""
+
+        def search(span: Span) -> tuple[Indices, Floats]:
+            values = to_host(self.read(*span))[0]
+            places = np.flatnonzero(values > bar)
+            return places + span[0], values[places]
+
+        found = run_all(lambda hand: list(map(search, hand)), self._hands)
+        places, values = zip(*chain.from_iterable(found), strict=True)
+        return np.concatenate(places), np.concatenate(values)
 
     def mean(self, kernel: Kernel, *matrices: Floats, lags: Sequence[int] = ()) -> list[Floats]:
         """Average ``kernel(tiles, *matrices)`` over the samples.
@@ -213,8 +229,7 @@ class Blocks:
 
     def _spans(self, start: int, stop: int) -> list[Span]:
         """Nearly equal blocks of whole tiles, and a last one for what is left over."""
-        sample_bytes = self.n_channels * (4 if self.like.dtype == self.xp.float32 else 8)
-        length = max(self.block_bytes // max(sample_bytes, 1), 4 * self.overlap, 1)
+        length = max(self.block_bytes // max(_sample_bytes(self.like), 1), 4 * self.overlap, 1)
         n_blocks = -(-(stop - start) // length)
         n_tiles = (stop - start) // self._tile_length
         if n_blocks <= 1 or not n_tiles:
@@ -228,6 +243,10 @@ class Blocks:
         spans = self._spans(0, self.n_samples)
         size = -(-len(spans) // MAX_HANDS)
         return [spans[first : first + size] for first in range(0, len(spans), size)] or [[]]
+
+
+def _sample_bytes(like: Array) -> int:
+    return int(like.shape[0]) * (4 if like.dtype == namespace(like).float32 else 8)
 
 
 def _add(results: Iterable[list[Array]]) -> list[Array]:

@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from unmix.files import Recording
     from unmix.loading import Result
 
+COLUMNS = {
+    "variance_share": ("variance", "{:.1%}"),
+    "excess_kurtosis": ("excess kurtosis", "{:.2f}"),
+    "leakage_db": ("leakage", "{:.0f} dB"),
+    "verdict": ("verdict", "{}"),
+}
+
 
 @click.command(short_help="Find the sources in a recording.")
 @options.inputs
@@ -94,11 +101,13 @@ def _show(result: "Result") -> None:
         f"{len(result.components)} sources from {len(result.mean)} channels "
         f"and {result.n_samples:,} samples ({how})"
     )
+    fields = [asdict(component) for component in result.components]
+    columns = {name: column for name, column in COLUMNS.items() if name in fields[0]}
     rows = (
-        [f"source-{i}", f"{component['variance_share']:.1%}", f"{component['excess_kurtosis']:.2f}"]
-        for i, component in enumerate(map(asdict, result.components))
+        [f"source-{i}", *(form.format(values[name]) for name, (_, form) in columns.items())]
+        for i, values in enumerate(fields)
     )
-    display.table(["", "variance", "excess kurtosis"], rows)
+    display.table(["", *(title for title, _ in columns.values())], rows)
     for finding in result.findings:
         click.echo(f"{finding.code}: {finding.message}")
 

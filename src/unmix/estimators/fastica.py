@@ -94,7 +94,7 @@ class FastICA(decomposition.FastICA):  # type: ignore[misc]
             rotation = self._rotate(samples, principal, self._start(asked, k), contrast)
             mixing: Floats = principal.inverse @ rotation.T
             if self.whiten and self.w_init is None:
-                rotation, mixing = arrange(rotation, principal, np.ones(p))
+                rotation, mixing, _ = arrange(rotation, principal, np.ones(p))
 
         # scikit-learn's whitening, and its sources of "arbitrary" variance, have unit length.
         scale = n**-0.5 if self.whiten == "arbitrary-variance" else 1

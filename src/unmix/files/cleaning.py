@@ -1,5 +1,6 @@
 """A recording less some components, with all else in it as it was."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from unmix.audio.result import AudioSeparation
+from unmix.errors import SeparationWarning
 from unmix.files.formats import format_to_write
 from unmix.files.recording import Recording
 from unmix.files.selection import put_back, select
@@ -31,12 +33,10 @@ def without(
         data = as_data(result.without(as_blocks(fitted.data), components))
         return put_back(whole, replace(fitted, data=data))
     fitted = replace(fitted, data=np.asarray(fitted.data))
-    data = result.remove(fitted.data, components)
-    # The sources are unknown where any channel is, and the other channels must not be lost.
-    gaps = ~np.isfinite(fitted.data).all(axis=1)
-    data[gaps] = fitted.data[gaps]
-    note = f"Left {gaps.sum():,} rows as they were, because they have missing values."
-    return replace(put_back(whole, replace(fitted, data=data)), notes=(note,) if gaps.any() else ())
+    with warnings.catch_warnings(record=True, action="always", category=SeparationWarning) as said:
+        data = result.remove(fitted.data, components)
+    notes = tuple(str(warning.message) for warning in said)
+    return replace(put_back(whole, replace(fitted, data=data)), notes=notes)
 
 
 def converted(recording: Recording, path: Path) -> Recording:

@@ -1,6 +1,7 @@
 """The methods. Each takes sphered blocks and options, and returns a `Solution`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from unmix.blocks import Blocks
 from unmix.errors import InputError
@@ -26,4 +27,11 @@ def choose_method(method: str, *, tuned: bool) -> str:
     return "fastica" if tuned else method
 
 
-__all__ = ["SOLVERS", "Options", "Solution", "choose_method"]
+def solve(method: str, sphered: Blocks, options: Options) -> Solution:
+    """Run a method, and keep the history of its descent with the solution."""
+    history: list[float] = []
+    solution = SOLVERS[method](sphered, replace(options, history=history))
+    return replace(solution, history=tuple(history))
+
+
+__all__ = ["SOLVERS", "Options", "Solution", "choose_method", "solve"]

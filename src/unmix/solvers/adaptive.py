@@ -19,8 +19,8 @@ from unmix.solvers.colours import separate_gaussians
 from unmix.solvers.contrasts import logcosh, skew
 from unmix.solvers.descent import Point, descend, within
 from unmix.solvers.fastica import first_rotation
-from unmix.solvers.interface import Options, Solution
-from unmix.solvers.likelihood import Likelihood
+from unmix.solvers.interface import Equations, Options, Solution
+from unmix.solvers.likelihood import Likelihood, as_score
 from unmix.solvers.scores import Scores
 from unmix.solvers.stages import stages
 from unmix.solvers.tangles import untangle
@@ -62,7 +62,8 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     if options.tol:
         fit.polish(scores, options.tol)
 
-    solution = Solution(unit_rows(fit.matrix), fit.converged, fit.n_iter)
+    equations = Equations(as_score(scores.on(np.empty(0, np.float32))))
+    solution = Solution(unit_rows(fit.matrix), fit.converged, fit.n_iter, equations)
     if not options.ordered:
         return solution
     return separate_gaussians(sphered, solution, scores.information, replace(options, start=None))
@@ -72,7 +73,7 @@ class _Fit:
     """The matrix so far, and the steps that it has cost."""
 
     def __init__(self, sphered: Blocks, options: Options, matrix: Floats, n_iter: int) -> None:
-        self.sphered, self.max_iter = sphered, options.max_iter
+        self.sphered, self.max_iter, self.history = sphered, options.max_iter, options.history
         self.matrix, self.n_iter, self.converged = matrix, n_iter, False
         self.n_pairs = len(matrix) * (len(matrix) - 1) / 2
 
@@ -98,7 +99,7 @@ class _Fit:
         self, blocks: Blocks, scores: Scores, fineness: float, limit: int, spent: int = 0
     ) -> float:
         """Descend for up to `limit` steps, having `spent` some already. Return the gain."""
-        likelihood = Likelihood(blocks, scores.on(blocks), keep_scale=True)
+        likelihood = Likelihood(blocks, scores.on(blocks.like), keep_scale=True)
         allowed, steps_so_far = fineness / blocks.n_samples, count(spent + 1)
 
         def done(point: Point[Floats | None]) -> bool:
@@ -113,13 +114,13 @@ class _Fit:
 
     def polish(self, scores: Scores, tol: float) -> None:
         """Descend under these scores until the gradient is within the user's tolerance."""
-        likelihood = Likelihood(self.sphered, scores.on(self.sphered), keep_scale=True)
+        likelihood = Likelihood(self.sphered, scores.on(self.sphered.like), keep_scale=True)
         self._descend(likelihood, within(tol), self.max_iter - self.n_iter)
 
     def _descend(
         self, likelihood: Likelihood, done: Callable[[Point[Floats | None]], bool], limit: int
     ) -> float:
         start = likelihood.start(self.matrix)
-        end, self.converged, steps = descend(likelihood, start, done, limit)
+        end, self.converged, steps = descend(likelihood, start, done, limit, self.history)
         self.matrix, self.n_iter = end.matrix, self.n_iter + steps
         return (start.loss or 0) - (end.loss or 0)

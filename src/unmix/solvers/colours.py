@@ -29,4 +29,5 @@ def separate_gaussians(
         return solution
     rotation = solution.rotation.copy()
     rotation[gaussian] = inner.rotation @ basis
-    return replace(solution, rotation=rotation)
+    equations = replace(solution.equations, lagged=tuple(gaussian.nonzero()[0].tolist()))
+    return replace(solution, rotation=rotation, equations=equations)

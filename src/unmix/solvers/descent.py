@@ -70,10 +70,15 @@ def descend(
     point: Point[Found],
     done: Callable[[Point[Found]], bool],
     max_iter: int,
+    history: list[float],
 ) -> tuple[Point[Found], bool, int]:
-    """Go downhill until `done`. Return the last point, whether it is done, and the steps taken."""
+    """Go downhill until `done`. Return the last point, whether it is done, and the steps taken.
+
+    The size of each gradient is added to the `history`.
+    """
     memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
     for n_iter in range(max_iter):
+        history.append(point.size)
         if done(point):
             return point, True, n_iter
         found = _line_search(objective, point, _direction(objective, point.gradient, memory))

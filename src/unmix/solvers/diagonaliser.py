@@ -27,7 +27,13 @@ def diagonalise(matrices: Floats, options: Options) -> Solution:
     """
     start = nearest_rotation(options.first_guess(matrices.shape[1]))
     options.progress(f"Diagonalising {len(matrices):,} matrices")
-    return climb(_Stack(matrices).measure, start, options.tol or DEFAULT_TOL, options.max_iter)
+    return climb(
+        _Stack(matrices).measure,
+        start,
+        options.tol or DEFAULT_TOL,
+        options.max_iter,
+        options.history,
+    )
 
 
 class _Stack:

@@ -22,7 +22,7 @@ from unmix.blocks import Array, Blocks, Floats
 from unmix.errors import InputError
 from unmix.solvers.contrasts import Contrast
 from unmix.solvers.descent import Point, descend, within
-from unmix.solvers.interface import Options, Solution
+from unmix.solvers.interface import Equations, Options, Solution
 from unmix.solvers.rotations import best_pairs, cayley, nearest_rotation, turn_pairs
 from unmix.solvers.stages import Stage, stages
 
@@ -56,7 +56,8 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     k = sphered.n_channels
     start, ladder = options.first_guess(k), stages(sphered)
     if not options.deflation:
-        return _extract(ladder, nearest_rotation(start), k, options)
+        solution = _extract(ladder, nearest_rotation(start), k, options)
+        return replace(solution, equations=Equations(options.contrast, "equal"))
 
     rotation, parts = np.eye(k), []
     for i in range(k - 1):
@@ -64,7 +65,12 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         parts.append(_extract(ladder, basis, 1, options))
         rotation[i:] = parts[-1].rotation
     n_iter = max((part.n_iter for part in parts), default=0)
-    return Solution(rotation, all(part.converged for part in parts), n_iter)
+    return Solution(
+        rotation,
+        all(part.converged for part in parts),
+        n_iter,
+        Equations(options.contrast, "in turn"),
+    )
 
 
 def first_rotation(stage: Stage, options: Options, *contrasts: Contrast) -> tuple[Floats, int]:
@@ -94,16 +100,23 @@ def _extract(ladder: list[Stage], matrix: Floats, n_outputs: int, options: Optio
         options.progress(f"Rotating on {objective.stage.blocks.n_samples:,} samples")
         budget = options.max_iter - n_iter
         if objective is sums[-1]:
-            solution, _ = _settle(objective, matrix, tol, budget, in_basin)
+            solution, _ = _settle(objective, matrix, tol, budget, in_basin, options.history)
         else:
             goal = max(tol, objective.stage.noise)
-            solution, in_basin = _settle(objective, matrix, goal, budget // 2, in_basin)
+            solution, in_basin = _settle(
+                objective, matrix, goal, budget // 2, in_basin, options.history
+            )
         matrix, n_iter = solution.rotation, n_iter + solution.n_iter
     return replace(solution, n_iter=n_iter)
 
 
 def _settle(
-    objective: "_Sum", matrix: Floats, tol: float, max_iter: int, in_basin: bool
+    objective: "_Sum",
+    matrix: Floats,
+    tol: float,
+    max_iter: int,
+    in_basin: bool,
+    history: list[float],
 ) -> tuple[Solution, bool]:
     """Descend to a minimum, and say whether every pair curves up by more than chance allows.
 
@@ -112,7 +125,7 @@ def _settle(
     n_iter = 0
     for escapes_left in range(MAX_ESCAPES, -1, -1):
         point, converged, steps = descend(
-            objective, objective.start(matrix), within(tol), max_iter - n_iter
+            objective, objective.start(matrix), within(tol), max_iter - n_iter, history
         )
         n_iter += steps
         if not converged or (in_basin and n_iter < REFRESH):

@@ -9,12 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from unmix.blocks import Array, Blocks, Floats, namespace, unit_rows
+from unmix.blocks import Array, Blocks, Floats, namespace, row_lengths, unit_rows
 from unmix.solvers.contrasts import logcosh
 from unmix.solvers.descent import descend, within
 from unmix.solvers.fastica import first_rotation
-from unmix.solvers.interface import Options, Solution
-from unmix.solvers.likelihood import Likelihood
+from unmix.solvers.interface import Equations, Options, Solution
+from unmix.solvers.likelihood import Likelihood, as_score
 from unmix.solvers.stages import stages
 
 DEFAULT_TOL = 1e-4
@@ -35,13 +35,20 @@ def solve(sphered: Blocks, options: Options) -> Solution:
             likelihood = Likelihood(stage.blocks, densities)
             budget = (options.max_iter - n_iter) // (2 if rough else 1)
             point, converged, steps = descend(
-                likelihood, likelihood.start(matrix), within(goal), budget
+                likelihood, likelihood.start(matrix), within(goal), budget, options.history
             )
             matrix, n_iter = point.matrix, n_iter + steps
             before, signs = signs, _signs(stage.blocks, matrix)
             if np.array_equal(before, signs):
                 break
-    return Solution(unit_rows(matrix), converged, n_iter)
+    scale = row_lengths(matrix).astype(np.float32)
+    at_scale = as_score(partial(_densities, signs=signs.astype(np.float32)))
+
+    def score(y: Array) -> tuple[Array, Array]:
+        psi, slope = at_scale(y * scale[:, None])
+        return psi, slope * scale
+
+    return Solution(unit_rows(matrix), converged, n_iter, Equations(score))
 
 
 def _densities(y: Array, signs: Array) -> tuple[Array, Array, Callable[[], Array]]:

@@ -1,7 +1,8 @@
 """What every solver takes and gives: ``solve(sphered: Blocks, options: Options) -> Solution``."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +31,7 @@ class Options:
     max_iter: int = 1000
     ordered: bool = True
     progress: Callable[[str], None] = silent
+    history: list[float] = field(default_factory=list)  # solvers add each step's largest gradient
 
     @classmethod
     def checked(
@@ -74,6 +76,24 @@ class Options:
         return unit_rows(self.start / np.abs(self.start).max())
 
 
+# Whether outputs are free, or held uncorrelated. If so, the two contrasts in a pair count equally,
+# in proportion to how far from Gaussian each output is, or only for the output that came first.
+Coupling: TypeAlias = Literal["free", "equal", "proportional", "in turn"]
+
+
+@dataclass(frozen=True)
+class Equations:
+    """What a method has solved, from which the size of its errors follows.
+
+    `score` takes the outputs, in NumPy, to ψ and the sum of ψ'. The outputs in `lagged` were
+    separated from one another by time lags, as all are if there is no score.
+    """
+
+    score: Contrast | None = None
+    coupling: Coupling = "free"
+    lagged: tuple[int, ...] = ()
+
+
 @dataclass(frozen=True)
 class Solution:
     """A matrix whose rows, of unit length, take sphered samples to sources."""
@@ -81,3 +101,5 @@ class Solution:
     rotation: Floats
     converged: bool
     n_iter: int
+    equations: Equations = Equations()
+    history: tuple[float, ...] = ()

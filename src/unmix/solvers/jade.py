@@ -16,6 +16,7 @@ from unmix.blocks import Array, Blocks, Floats, namespace
 from unmix.errors import InputError
 from unmix.solvers.diagonaliser import diagonalise, triangle_places
 from unmix.solvers.interface import Options, Solution
+from unmix.solvers.kurtosis import EQUATIONS
 
 # Memory grows as k⁴ and each step as k⁵. Here a fit takes about a gigabyte, and a minute or so.
 MAX_COMPONENTS = 100
@@ -34,7 +35,8 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         )
     options.first_guess(k)  # a bad start is refused before the long pass
     options.progress("Measuring cumulants")
-    return diagonalise(cumulant_matrices(sphered), options)
+    # For independent sources, its errors are to first order those of the kurtosis method.
+    return replace(diagonalise(cumulant_matrices(sphered), options), equations=EQUATIONS)
 
 
 def cumulant_matrices(sphered: Blocks) -> Floats:

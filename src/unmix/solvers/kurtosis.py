@@ -16,13 +16,15 @@ from functools import partial
 import numpy as np
 
 from unmix.blocks import Array, Blocks, Floats, namespace
-from unmix.solvers.interface import Options, Solution
+from unmix.solvers.contrasts import cube
+from unmix.solvers.interface import Equations, Options, Solution
 from unmix.solvers.rotations import nearest_rotation
 from unmix.solvers.stages import Stage, stages
 from unmix.solvers.sweeps import DEFAULT_TOL, Curves, climb
 
 # Fourth powers in float32 cannot settle a nearly Gaussian pair more finely than this.
 FLOAT32_TOL = 1e-5
+EQUATIONS = Equations(cube, "proportional")
 
 
 def solve(sphered: Blocks, options: Options) -> Solution:
@@ -37,9 +39,9 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         final = stage is ladder[-1]
         goal = tol if final else max(tol, stage.noise)
         budget = (options.max_iter - n_iter) // (1 if final else 2)
-        solution = climb(partial(_measure, stage), matrix, goal, budget)
+        solution = climb(partial(_measure, stage), matrix, goal, budget, options.history)
         matrix, n_iter = solution.rotation, n_iter + solution.n_iter
-    return replace(solution, n_iter=n_iter)
+    return replace(solution, n_iter=n_iter, equations=EQUATIONS)
 
 
 def curves(blocks: Blocks, sphering: Floats) -> Curves:

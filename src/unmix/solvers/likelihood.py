@@ -20,6 +20,7 @@ from typing import TypeAlias
 import numpy as np
 
 from unmix.blocks import Array, Blocks, Floats
+from unmix.solvers.contrasts import Contrast
 from unmix.solvers.descent import Point
 
 # Takes tiles of outputs to ψ(y), the sum of F(y) over the samples, and a function that gives ψ'(y).
@@ -31,6 +32,16 @@ MIN_CURVATURE = 0.04
 MAX_PAIR_STEP = 0.15
 # The h matrix costs a third product in a pass, and changes slowly: it is renewed after so many.
 REFRESH = 6
+
+
+def as_score(densities: Densities) -> Contrast:
+    """The densities' ψ, and the sum of ψ'."""
+
+    def score(y: Array) -> tuple[Array, Array]:
+        psi, _, slope = densities(y)
+        return psi, slope().sum(axis=-1)
+
+    return score
 
 
 class Likelihood:

@@ -5,10 +5,11 @@ A score is linear between knots, so its integral is an exact loss.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from unmix.blocks import Array, Blocks, Floats
+from unmix.blocks import Array, Blocks, Floats, namespace
 from unmix.blocks.threads import run_all
 from unmix.solvers.densities import fit_scores
 from unmix.solvers.likelihood import Densities
@@ -43,21 +44,22 @@ class Scores:
         fitted = run_all(lambda group: fit_scores(group, y.shape[1] / caution), groups)
         return cls(*map(np.concatenate, zip(*fitted, strict=True)))
 
-    def on(self, blocks: Blocks) -> Densities:
-        """The densities, ready for a pass over these blocks."""
-        xp = blocks.xp
+    def on(self, like: Array) -> Densities:
+        """The densities, for outputs in the library, device and type of this array."""
+        xp = namespace(like)
+        operand = partial(xp.asarray, dtype=like.dtype, device=like.device)
         knots = np.sinh(self.warped)
         slopes = np.diff(self.values) / np.diff(knots)
         intercepts = self.values[:, :-1] - slopes * knots[:, :-1]
         # With z = (y - centre) / core, a cell's loss is core (level + intercept z + slope z² / 2).
         levels = np.cumsum(np.diff(slopes, prepend=slopes[:, :1]) * knots[:, :-1] ** 2 / 2, axis=1)
         levels -= np.take_along_axis(levels, np.sum(knots[:, 1:-1] < 0, axis=1)[:, None], axis=1)
-        level, intercept, slope = (blocks.operand(t.ravel()) for t in (levels, intercepts, slopes))
+        level, intercept, slope = (operand(t.ravel()) for t in (levels, intercepts, slopes))
 
         n_cells, width = slopes.shape[1], self.warped[:, 1:2] - self.warped[:, :1]
         constants = self.centre, 1 / self.core, 1 / width, -self.warped[:, :1] / width
-        centre, per_core, per_width, origin = map(blocks.operand, constants)
-        first_cell = blocks.operand(n_cells * np.arange(len(knots))[:, None])
+        centre, per_core, per_width, origin = map(operand, constants)
+        first_cell = operand(n_cells * np.arange(len(knots))[:, None])
 
         def find_cells(z: Array) -> Array:
             place = xp.asinh(z)

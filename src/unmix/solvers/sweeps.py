@@ -87,7 +87,9 @@ class Curves:
 Measure: TypeAlias = Callable[[Floats, bool], Curves]
 
 
-def climb(measure: Measure, matrix: Floats, tol: float, max_iter: int) -> Solution:
+def climb(
+    measure: Measure, matrix: Floats, tol: float, max_iter: int, history: list[float]
+) -> Solution:
     """Turn the rows until no pair's slope, or gain from a sweep, is `tol` of its curvature."""
 
     def level(point: Point[Curves]) -> bool:
@@ -96,7 +98,7 @@ def climb(measure: Measure, matrix: Floats, tol: float, max_iter: int) -> Soluti
     objective, n_iter = _Ascent(measure), 0
     while (turn := _sweep(measure(matrix, True), tol)) is not None and n_iter < max_iter:
         budget = min(SWEEP_INTERVAL, max_iter - n_iter - 1)
-        point, _, steps = descend(objective, objective.start(turn @ matrix), level, budget)
+        point, _, steps = descend(objective, objective.start(turn @ matrix), level, budget, history)
         matrix, n_iter = point.matrix, n_iter + 1 + steps
     return Solution(matrix, turn is None, n_iter)
 

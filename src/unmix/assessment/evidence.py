@@ -1,0 +1,62 @@
+"""What the outputs show about each pair of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmix.assessment.dependence import changes, dependence
+from unmix.assessment.leakage import density_errors, lag_errors
+from unmix.assessment.segments import Segments
+from unmix.blocks import Blocks, Floats
+from unmix.gaussianity import looks_gaussian
+from unmix.solvers import Solution
+from unmix.solvers.sobi import Lags
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Matrices of (k, k) in the solver's order, and which outputs look Gaussian.
+
+    Attributes
+    ----------
+    leakage
+        The expected power of source j in output i.
+    inseparable
+        Pairs that differ in nothing that the method looks at.
+    dependence, overall_dependence
+        The correlation of the outputs' sizes from sample to sample, and over all the samples.
+    change
+        By how much the best matrix differs before and after some moment.
+    """
+
+    gaussian: NDArray[np.bool]
+    leakage: Floats
+    inseparable: NDArray[np.bool]
+    dependence: Floats
+    overall_dependence: Floats
+    change: Floats
+
+
+def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
+    k, equations = sphered.n_channels, solution.equations
+    gaussian = looks_gaussian(sphered, solution.rotation, ordered)
+    inseparable = gaussian[:, None] & gaussian
+    segments = Segments.of(sphered, solution.rotation, ordered)
+    leakage, change = np.zeros((2, k, k))
+    if equations.score:
+        errors = density_errors(segments, equations.score, equations.coupling)
+        leakage[:], change[:] = _variance(errors) * segments.share, changes(errors)
+    if lagged := list(equations.lagged if equations.score else range(k)):
+        coloured = sphered.map(lambda v, rows: rows @ v, solution.rotation[lagged])
+        lags, group = Lags.measure(coloured), np.ix_(lagged, lagged)
+        errors = lag_errors(coloured, lags)
+        leakage[group], change[group] = _variance(errors), changes(errors)
+        inseparable[group] = ~lags.distinct(np.eye(len(lagged)))
+    np.fill_diagonal(inseparable, False)
+    return Evidence(gaussian, leakage, inseparable, *dependence(segments), change * ~inseparable)
+
+
+def _variance(errors: Floats) -> Floats:
+    """The variance of the mean over segments."""
+    return np.asarray(errors.var(axis=0) / (len(errors) - 1))

@@ -1,0 +1,61 @@
+"""Slow changes along the rows: drift, or only the order of a sorted table."""
+
+import numpy as np
+
+from unmix.blocks import Blocks, namespace, to_host
+from unmix.findings import Finding
+
+# Rising or falling over this many scattered samples is no accident.
+SORTED_SAMPLES = 64
+# A direction is slow if the means of this many segments hold this much of its variance.
+N_SEGMENTS, SLOW_SHARE = 32, 0.15
+# The spectrum is taken from the few slowest directions, on this many samples at most.
+MAX_DIRECTIONS, MAX_SAMPLES = 4, 1 << 19
+# No filter is shorter than 2 to this power, since it would leave little but noise.
+FASTEST_OCTAVE = 2
+
+
+def is_sorted(samples: Blocks) -> bool:
+    """Whether some channel only ever rises or falls, other than a clock or a counter."""
+    some = samples.subsample(SORTED_SAMPLES, n_runs=8)
+    steps = np.diff(to_host(some.read(0, some.n_samples)))
+    monotone = (steps.min(axis=1) >= 0) != (steps.max(axis=1) <= 0)
+    first = steps[monotone, :4]
+    return not np.all(np.ptp(first, axis=1) < 0.05 * np.abs(first[:, 0]))
+
+
+def drift_cutoff(sphered: Blocks) -> float | None:
+    """If some directions are slow, the cycles a sample at which their slow power dies away.
+
+    That is the slowest valley in their power by octaves, between the drift and what rides on it.
+    """
+    if sphered.n_samples < N_SEGMENTS << FASTEST_OCTAVE:
+        return None
+    edges = np.arange(N_SEGMENTS + 1) * sphered.n_samples // N_SEGMENTS
+    (means,) = sphered.segment_means(edges, lambda v: (namespace(v).sum(v, axis=-1),))
+    _, spread, directions = np.linalg.svd(means, full_matrices=False)
+    slow = directions[spread**2 > SLOW_SHARE * N_SEGMENTS][:MAX_DIRECTIONS]
+    if not len(slow):
+        return None
+
+    y, powers = sphered.subsample(MAX_SAMPLES, n_runs=2).fetch(slow), []
+    while y.shape[1] >= N_SEGMENTS:  # Haar's wavelets
+        first, second = y[:, : y.shape[1] - 1 : 2], y[:, 1::2]
+        powers.append(np.mean((first - second) ** 2))
+        y = (first + second) / 2
+    for octave in range(len(powers) - 2, FASTEST_OCTAVE, -1):
+        if (
+            powers[octave] < min(powers[octave - 2 : octave + 2 : 3])
+            and powers[octave] < powers[octave - 1]
+        ):
+            return 0.5 / 2**octave
+    return 0.5 / 2 ** (FASTEST_OCTAVE + 1)
+
+
+def drift_finding(cutoff: float, rate: float | None) -> Finding:
+    limit = f"at {cutoff * rate:.2g} Hz" if rate else f"at a period of {1 / cutoff:,.0f} samples"
+    message = (
+        f"Drift spoilt the fit, so it was made on a copy high-passed {limit}. The sources are not "
+        "filtered, and still hold the drift."
+    )
+    return Finding("drift", message)

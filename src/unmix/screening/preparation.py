@@ -1,0 +1,72 @@
+"""Sphering what is fit to be sphered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmix.blocks import Blocks, Floats, namespace
+from unmix.dimension import reduce
+from unmix.filtering import high_pass
+from unmix.findings import Finding, name_rows
+from unmix.mapping import project
+from unmix.screening.glitches import find_glitches
+from unmix.screening.missing import complete
+from unmix.screening.rank import rank_findings
+from unmix.screening.rows import Rows
+from unmix.sphering import NotFinite, Whitening, sphere
+
+# Huge glitches hide smaller ones, so the search is repeated without them, this often at most.
+MAX_SEARCHES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Samples ready for a solver, and how they were made.
+
+    `full` spheres every real direction, and `kept` those that are in `sphered`. If the samples
+    were filtered, `mean` is still that of the input.
+    """
+
+    rows: Rows
+    sphered: Blocks
+    full: Whitening
+    kept: Whitening
+    mean: Floats
+    findings: tuple[Finding, ...]
+
+    @property
+    def eigenvalues(self) -> Floats:
+        """The variance along every principal axis, kept or not."""
+        if len(self.kept.matrix) == len(self.full.matrix):
+            return self.kept.eigenvalues
+        return self.full.principal(self.full.units).eigenvalues
+
+
+def prepare(
+    rows: Rows, n_components: int | float | str | None, ordered: bool, cutoff: float | None = None
+) -> Prepared:
+    """Sphere the complete rows that are not glitches, high-passed if there is a `cutoff`."""
+    for searches_left in range(MAX_SEARCHES, -1, -1):
+        try:
+            samples, full = _sphere(rows, cutoff)
+        except NotFinite:
+            samples, full = _sphere(rows := complete(rows), cutoff)
+        kept, reduction = reduce(samples, full, n_components, ordered)
+        sphered = samples.map(project, kept.mean, kept.matrix).cache()
+        if not searches_left or not len(places := find_glitches(sphered, kept.matrix)):
+            break
+        del sphered  # before its successor is made
+        numbers = np.union1d(rows.numbers(places), rows.noted("glitches").samples).astype(int)
+        message = f"Left out of the fit as glitches: {name_rows(numbers.tolist())}."
+        rows = rows.without(numbers).noting(
+            Finding("glitches", message, (), tuple(numbers.tolist()))
+        )
+
+    mean = rows.blocks.mean(lambda x: (namespace(x).sum(x, axis=-1),))[0] if cutoff else full.mean
+    rank = rank_findings(full, samples.n_samples, rows.names, rows.noted("missing").channels)
+    return Prepared(rows, sphered, full, kept, mean, (*rows.findings, *rank, *reduction))
+
+
+def _sphere(rows: Rows, cutoff: float | None) -> tuple[Blocks, Whitening]:
+    samples = high_pass(rows.blocks, cutoff) if cutoff else rows.blocks
+    return samples, sphere(samples, rows.blocks)

@@ -1,0 +1,42 @@
+"""The rows of the input that a fit uses."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmix.blocks import Blocks, Indices
+from unmix.findings import Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """All the input, which rows of it to `keep` if not all, and why the others were left out."""
+
+    everything: Blocks
+    keep: NDArray[np.bool] | None = None
+    names: tuple[str, ...] | None = None
+    findings: tuple[Finding, ...] = ()
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return self.everything if self.keep is None else self.everything.where(self.keep)
+
+    def numbers(self, places: Indices) -> Indices:
+        """The input's numbers for the samples at these places in `blocks`."""
+        return places if self.keep is None else np.flatnonzero(self.keep)[places]
+
+    def without(self, numbers: Indices) -> "Rows":
+        keep = np.ones(self.everything.n_samples, bool) if self.keep is None else self.keep.copy()
+        keep[numbers] = False
+        return replace(self, keep=keep)
+
+    def noting(self, finding: Finding) -> "Rows":
+        """With this finding, in place of any earlier one of its kind."""
+        others = (earlier for earlier in self.findings if earlier.code != finding.code)
+        return replace(self, findings=(*others, finding))
+
+    def noted(self, code: str) -> Finding:
+        """The finding of this kind so far, or an empty one."""
+        return next((found for found in self.findings if found.code == code), Finding(code, ""))
