@@ -2,8 +2,10 @@
 
 import mne
 import numpy as np
+import pandas
 import pytest
 from scipy.signal import find_peaks
+from signals import codes, finding
 
 import unmix
 
@@ -33,3 +35,20 @@ def test_the_blink_is_found(shared_data, method):
     assert likeness[blink] > 0.75
     assert result.mixing[:, blink].argmax() == 0
     assert result.components[blink].excess_kurtosis > 20
+
+
+def test_the_glitches_of_a_headset_are_found(shared_data):
+    X = np.loadtxt(shared_data / "eeg" / "eeg-eye-state.csv", delimiter=",", skiprows=1)[:, :14]
+    assert finding(unmix.separate(X), "glitches").samples == (898, 10386, 11509, 13179)
+
+
+def test_the_published_gene_modules_are_found_in_any_order(shared_data):
+    X, modules = (
+        pandas.read_csv(shared_data / "genes" / name, index_col=0)
+        for name in ("X.csv.gz", "M.csv.gz")
+    )
+    for rows in (X, X.sample(frac=1, random_state=0)):
+        result = unmix.separate(rows, 100)
+        likeness = unmix.metrics.matched_correlation(result.transform(X), modules.loc[X.index])
+        assert np.sum(likeness > 0.7) >= 64
+        assert "glitches" not in codes(result)

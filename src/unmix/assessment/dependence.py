@@ -1,4 +1,4 @@
-"""Two ways in which the model fails: outputs still depend on each other, or the mixing changes."""
+"""How the model fails: outputs that still depend on each other, and mixing that changes."""
 
 import numpy as np
 
@@ -8,28 +8,63 @@ from unmix.blocks import Floats, row_lengths
 # Loudness is compared within windows of this many samples. Independent sources are often loud
 # together for a while by chance, but they do not rise and fall together from sample to sample.
 WINDOW = 64
-# Evidence counts at this many standard errors, which chance does not reach among thousands of pairs.
-SIGNIFICANT = 6
+# Evidence counts at this many standard errors, which chance seldom reaches among all the pairs.
+SIGNIFICANT = 5.5
+# A two-level source has no variation in size, to speak of.
+MIN_VARIANCE = 1e-3
+# Echoes are sought in frames of this many samples, and this many values in all. The cost grows
+# with the square of the outputs, and rooms have few microphones.
+FRAME, MIN_FRAME, COHERENCE_VALUES, MAX_MICROPHONES = 256, 32, 1 << 17, 16
+# A band's cross-power counts in so far as it is over this many times what chance gives.
+CHANCE = 5
 
 
 def dependence(segments: Segments) -> tuple[Floats, Floats]:
-    """For each pair, the correlation of their sizes: within windows if significant, and overall."""
-    window = min(WINDOW, segments.outputs.shape[2])
+    """For each pair, the correlation of their sizes: within windows if significant, and overall.
 
-    def kernel(y: Floats) -> tuple[Floats, Floats, Floats]:
-        size = np.tanh(y[..., : y.shape[-1] // window * window])
+    Windows are taken as independent trials, and the samples within one are not.
+    """
+    _, k, length = segments.outputs.shape
+    window = min(max(WINDOW, k), length)
+    used = length // window * window
+
+    def kernel(y: Floats) -> list[Floats]:
+        size = np.tanh(y[..., :used])
         size *= size
-        levels = size.reshape(*y.shape[:2], -1, window) @ np.ones(window, y.dtype)
-        return size @ size.mT, levels @ levels.mT / window, levels.sum(axis=-1)
+        windows = size.reshape(len(y), k, -1, window).swapaxes(1, 2)
+        levels = windows @ np.full(window, 1 / window, y.dtype)
+        windows -= levels[..., None]
+        products = windows @ windows.mT
+        sums = [products.sum(axis=1), levels.mT @ levels * window, levels.sum(axis=1) * window]
+        products *= products
+        return [part.sum(axis=0, keepdims=True) for part in (*sums, products.sum(axis=1))]
 
-    products, between, means = segments.means(kernel)
-    mean = means.mean(axis=0)
-    covariance = products.mean(axis=0) - mean[:, None] * mean
-    spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-4))
-    scale = (1 - np.eye(len(mean))) / (spread[:, None] * spread)
-    products -= between
-    local, noise = np.abs(products.mean(axis=0)), products.std(axis=0) / np.sqrt(len(products) - 1)
-    return scale * local * (local > SIGNIFICANT * noise), scale * np.abs(covariance)
+    n = len(segments.outputs) * used
+    local, between, mean, squares = (
+        part.sum(axis=0) * length / n for part in segments.means(kernel)
+    )
+    covariance = local + between - mean[:, None] * mean
+    spread = np.sqrt(np.maximum(covariance.diagonal(), MIN_VARIANCE))
+    scale = (1 - np.eye(k)) / (spread[:, None] * spread)
+    significant = local**2 * n > SIGNIFICANT**2 * squares
+    return scale * np.abs(local) * significant, scale * np.abs(covariance)
+
+
+def coherence(segments: Segments) -> Floats:
+    """For each pair, the share of one's power that a filter can predict from the other."""
+    _, k, length = segments.outputs.shape
+    frame = min(FRAME, length)
+    if k > MAX_MICROPHONES or frame < MIN_FRAME:
+        return np.zeros((k, k))
+    kept = min(length, max(frame, COHERENCE_VALUES // segments.outputs[..., 0].size)) // frame
+    frames = segments.outputs[..., : kept * frame].swapaxes(0, 1).reshape(k, -1, frame)
+    # Slow sources have too few cycles for chance to average out, so the lowest bands do not count.
+    spectra = np.fft.rfft(frames * np.hanning(frame).astype(frames.dtype)).transpose(2, 0, 1)
+    powers = spectra.real**2 + spectra.imag**2
+    bands, total = powers[2:].sum(axis=2) + 1e-20, powers.sum(axis=(0, 2)) + 1e-20
+    crossed = np.abs(spectra[2:] @ spectra[2:].conj().mT) ** 2 - CHANCE * powers[2:] @ powers[2:].mT
+    predicted = np.sum(np.maximum(crossed, 0) / bands[:, None, :], axis=0) / total[:, None]
+    return np.asarray(np.maximum(predicted, predicted.T) * (1 - np.eye(k)))
 
 
 def changes(errors: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix.assessment.dependence import changes, dependence
+from unmix.assessment.dependence import changes, coherence, dependence
 from unmix.assessment.leakage import density_errors, lag_errors
 from unmix.assessment.segments import Segments
 from unmix.blocks import Blocks, Floats
@@ -26,6 +26,8 @@ class Evidence:
         Pairs that differ in nothing that the method looks at.
     dependence, overall_dependence
         The correlation of the outputs' sizes from sample to sample, and over all the samples.
+    coherence
+        The share of power that they have in common once delays are allowed for.
     change
         By how much the best matrix differs before and after some moment.
     """
@@ -35,6 +37,7 @@ class Evidence:
     inseparable: NDArray[np.bool]
     dependence: Floats
     overall_dependence: Floats
+    coherence: Floats
     change: Floats
 
 
@@ -46,7 +49,10 @@ def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
     leakage, change = np.zeros((2, k, k))
     if equations.score:
         errors = density_errors(segments, equations.score, equations.coupling)
-        leakage[:], change[:] = _variance(errors) * segments.share, changes(errors)
+        leakage[:], change[:] = (
+            _variance(errors) * segments.share * equations.optimism,
+            changes(errors),
+        )
     if lagged := list(equations.lagged if equations.score else range(k)):
         coloured = sphered.map(lambda v, rows: rows @ v, solution.rotation[lagged])
         lags, group = Lags.measure(coloured), np.ix_(lagged, lagged)
@@ -54,7 +60,10 @@ def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
         leakage[group], change[group] = _variance(errors), changes(errors)
         inseparable[group] = ~lags.distinct(np.eye(len(lagged)))
     np.fill_diagonal(inseparable, False)
-    return Evidence(gaussian, leakage, inseparable, *dependence(segments), change * ~inseparable)
+    echoes = coherence(segments) if ordered else np.zeros((k, k))
+    return Evidence(
+        gaussian, leakage, inseparable, *dependence(segments), echoes, change * ~inseparable
+    )
 
 
 def _variance(errors: Floats) -> Floats:

@@ -9,7 +9,8 @@ give each pair's errors from the chance correlations of the true sources in the 
     orthogonal:  eᵢⱼ = -(wᵢ (fᵢⱼ - mᵢ cᵢⱼ) - wⱼ (fⱼᵢ - hⱼ cᵢⱼ)) / (wᵢ δᵢ + wⱼ δⱼ)
     by lags:     eᵢⱼ = Σ u (rᵢⱼ - λᵢ cᵢⱼ) / Σ u (λᵢ - λⱼ),   u = weight² (λᵢ - λⱼ)
 
-Here w is the weight of an output's contrast, r a lagged covariance and λ an autocorrelation.
+Here w is the weight of an output's contrast, r a lagged covariance and λ an autocorrelation. Learnt
+scores can be steep where all outputs are small at once, so for them hᵢ is E[ψᵢ' sⱼ²].
 Evaluated on each segment of the outputs, these formulas give the error that the segment alone
 would cause. Its variation between segments is the variance of the whole fit's error, however
 neighbouring samples are correlated.
@@ -41,10 +42,12 @@ def density_errors(segments: Segments, score: Contrast, coupling: Coupling) -> F
 
     def kernel(y: Floats) -> list[Floats]:
         psi, slope = score(y)
-        return [slope, psi @ y.mT] + ([] if coupling == "free" else [y @ y.mT])
+        if coupling == "free":
+            return [slope @ (y * y).mT, psi @ y.mT]
+        return [slope[..., None], psi @ y.mT, y @ y.mT]
 
     slopes, f, *c = segments.means(kernel)
-    h, m = slopes.mean(axis=0)[:, None], f.diagonal(axis1=1, axis2=2).mean(axis=0)[:, None]
+    h, m = slopes.mean(axis=0), f.diagonal(axis1=1, axis2=2).mean(axis=0)[:, None]
     if coupling == "free":
         hessian, errors = h * h.T - m * m.T, m * f.mT
         errors -= h.T * f
@@ -56,7 +59,7 @@ def density_errors(segments: Segments, score: Contrast, coupling: Coupling) -> F
         errors += f.mT
         errors -= f
     errors *= (1 - np.eye(len(h), dtype=f.dtype)) / np.maximum(np.abs(hessian), TINY)
-    return errors
+    return np.asarray(errors)
 
 
 def lag_errors(outputs: Blocks, lags: Lags) -> Floats:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmix.assessment.evidence import Evidence, examine
 from unmix.assessment.order import arrange
@@ -18,8 +19,8 @@ RELIABLE_DB = -17
 LEAST_DB = -140
 # With fewer samples than this for each source, a solver finds structure in anything.
 MIN_SAMPLES = 20
-# Outputs depend on each other if their sizes correlate this much.
-DEPENDENT = 0.08
+# Outputs depend on each other if their sizes correlate this much, or they share this much power.
+DEPENDENT, COHERENT = 0.035, 0.04
 # The mixing changes if the best matrix moves by this much: a leakage of -14 dB.
 CHANGED = 0.2
 
@@ -44,14 +45,7 @@ class Assessment:
     mixing: Floats
     components: tuple[Component, ...]
     findings: tuple[Finding, ...]
-
-    @property
-    def doubt(self) -> str | None:
-        """Why the result as a whole should not be trusted, if it should not."""
-        reasons = " ".join(finding.message for finding in self.findings)
-        if not any(component.verdict == "reliable" for component in self.components):
-            return f"No component is reliable. {reasons or 'The samples are too few to tell them apart.'}"
-        return None if self.solution.converged else self.findings[-1].message
+    doubt: str | None  # why the result as a whole should not be trusted, if it should not
 
     def result(self, method: str, rate: float | None) -> Separation:
         data, solution = self.data, self.solution
@@ -79,16 +73,18 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
     rotation, mixing, order = arrange(solution.rotation, data.kept, units)
     evidence = examine(sphered, solution, ordered)
 
-    lost = evidence.inseparable.any(axis=1)[order]
+    lost = evidence.inseparable[order].any(axis=1)
+    tied = (evidence.dependence > DEPENDENT) | (evidence.coherence > COHERENT)
+    changed = evidence.change[order].max(axis=1) > CHANGED
     marked = {
         "gaussian": lost & evidence.gaussian[order],
-        "dependent": (evidence.dependence.max(axis=1) > DEPENDENT)[order],
-        "nonstationary": (evidence.change.max(axis=1) > CHANGED)[order],
+        "dependent": tied[order].any(axis=1),
+        "nonstationary": changed | (changed.mean() > 0.5),  # then the others are right by luck
     }
     power = np.where(lost, 1, evidence.leakage.sum(axis=1)[order])
     leakage = 10 * np.log10(np.clip(power, 10 ** (LEAST_DB / 10), 1))
-    weak = (leakage > RELIABLE_DB) | marked["dependent"] | marked["nonstationary"]
-    verdicts = np.where(weak | (n < MIN_SAMPLES * k), "weak", "reliable")
+    vague = (leakage > RELIABLE_DB) | marked["nonstationary"] | (n < MIN_SAMPLES * k)
+    verdicts = np.where(vague | marked["dependent"], "weak", "reliable")
     verdicts = np.where(marked["gaussian"], "gaussian", verdicts)
     shares = np.sum((mixing.T / units) ** 2, axis=1) / np.sum((data.full.deviation / units) ** 2)
     columns = shares, _excess_kurtosis(sphered, rotation), leakage, verdicts
@@ -111,7 +107,21 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
             f"The solver had not converged after {solution.n_iter} steps. Raise max_iter or tol."
         )
         findings.append(Finding("not_converged", message))
-    return Assessment(data, solution, evidence, rotation, mixing, components, tuple(findings))
+    doubt = None if solution.converged else findings[-1].message
+    if vague.all() or _is_one_group(tied):
+        reasons = " ".join(finding.message for finding in findings) or "More samples would help."
+        doubt = f"No component is reliable. {reasons}"
+    return Assessment(
+        data, solution, evidence, rotation, mixing, components, tuple(findings), doubt
+    )
+
+
+def _is_one_group(tied: NDArray[np.bool]) -> bool:
+    """Whether ties link all the outputs. If not, independent groups have still been separated."""
+    reached = tied[0]
+    while (further := reached | tied[reached].any(axis=0)).sum() > reached.sum():
+        reached = further
+    return bool(reached.all())
 
 
 def _excess_kurtosis(sphered: Blocks, rotation: Floats) -> Floats:

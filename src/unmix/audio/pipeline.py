@@ -19,7 +19,7 @@ from unmix.audio.result import AudioSeparation
 from unmix.blocks import Blocks, Floats, own_cores
 from unmix.errors import InputError, SeparationWarning
 from unmix.filtering import high_pass
-from unmix.inputs import as_cutoff, as_names, as_recording, check_positive
+from unmix.inputs import as_cutoff, as_names, as_recording, check_count, check_positive
 from unmix.pipeline import separate
 from unmix.screening import rank_findings, without_missing
 from unmix.sphering import sphere
@@ -80,6 +80,8 @@ def fit_audio(
 ) -> AudioSeparation:
     """As :func:`separate_audio`, without the sources: memory does not grow with the length."""
     check_positive(rate, "rate")
+    if n_components is not None:
+        check_count(n_components, "n_components")
     cutoff, names = as_cutoff(highpass, rate, True), as_names(channels, samples.n_channels)
     progress = progress or (lambda step: None)
     if samples.n_channels > MAX_MICROPHONES:

@@ -42,7 +42,7 @@ COLUMNS = {
 def separate(
     inputs: tuple[Path, ...],
     folder: Path,
-    n_components: int | None,
+    n_components: int | float | str | None,
     method: str,
     channels: tuple[str, ...],
     exclude: tuple[str, ...],

@@ -48,8 +48,8 @@ def drift_cutoff(sphered: Blocks) -> float | None:
             powers[octave] < min(powers[octave - 2 : octave + 2 : 3])
             and powers[octave] < powers[octave - 1]
         ):
-            return 0.5 / 2**octave
-    return 0.5 / 2 ** (FASTEST_OCTAVE + 1)
+            return 0.5 / (1 << octave)
+    return 0.5 / (2 << FASTEST_OCTAVE)
 
 
 def drift_finding(cutoff: float, rate: float | None) -> Finding:

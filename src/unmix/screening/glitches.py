@@ -25,7 +25,8 @@ FAR = 5
 ANGLE = 0.02
 # A source has at least this many samples in line, and this many times what chance would add.
 MIN_SUPPORT, CHANCE_FACTOR = 3, 2
-MAX_POP = 2
+# A pop on one channel lasts this many samples at most, with the second figure of calm around it.
+MAX_POP, POP_CLEARANCE = 2, 8
 # A direction that only glitches occupy is given this variance, so that it can be sphered.
 EMPTY = 1e-13
 
@@ -41,10 +42,9 @@ def find_glitches(sphered: Blocks, channel_axes: Floats) -> Indices:
     sizes = row_lengths(points)
     far = sizes > reach
     if not far.any():
-        return suspects[far]
+        return suspects[:0]
 
-    # Runs of suspects are one event. A pop on one channel is over in a sample or two.
-    events = np.cumsum(np.diff(suspects, prepend=-2) > 1)
+    events = np.cumsum(np.diff(suspects, prepend=0) > POP_CLEARANCE)
     brief = np.bincount(events)[events] <= MAX_POP
     pops = _in_line((sphering @ channel_axes).T, points[far], radius).any(axis=0) & brief[far]
 
@@ -54,7 +54,7 @@ def find_glitches(sphered: Blocks, channel_axes: Floats) -> Indices:
     # In few dimensions, some witnesses are in line by chance.
     widths = np.minimum(radius / row_lengths(witnesses) + ANGLE, 1)
     chance = np.sum(widths ** (sphered.n_channels - 1)) / np.sqrt(sphered.n_channels)
-    return suspects[far][pops | (support < MIN_SUPPORT + CHANCE_FACTOR * chance)]
+    return suspects[far].compress(pops | (support < MIN_SUPPORT + CHANCE_FACTOR * chance))
 
 
 def _suspects(sphered: Blocks) -> Indices:

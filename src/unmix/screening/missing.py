@@ -34,20 +34,22 @@ def complete(rows: Rows) -> Rows:
                 "fewer than two channels to separate."
             )
         notes.append(f"Left out because mostly missing: {name_channels(channels, rows.names)}.")
-        levelled = rows.everything.map(_level, absent, totals / np.maximum(present, 1e-300))
+        levelled = rows.everything.map(
+            _level, absent.astype(float), totals / np.maximum(present, 1e-300)
+        )
         rows = replace(rows, everything=levelled)
 
     gaps = rows.numbers(rows.blocks.map(_has_gap).above(0)[0])
     if rows.blocks.n_samples - len(gaps) < 2:
         worst = name_channels([int(np.where(absent, 1, present).argmin())], rows.names)
         raise InputError(
-            f"Fewer than two rows are complete. Leave out the channels with the most gaps, "
+            "Fewer than two rows are complete. Leave out the channels with the most gaps, "
             f"starting with {worst}."
         )
     if len(gaps):
         notes.append(
-            f"Left out of the fit for missing values: {name_rows(gaps.tolist())}. Their sources are NaN, "
-            "and removing components leaves them unchanged."
+            f"Left out of the fit for missing values: {name_rows(gaps.tolist())}. "
+            "Their sources are NaN, and removing components leaves them unchanged."
         )
     if not notes:
         return rows

@@ -55,7 +55,6 @@ def prepare(
         sphered = samples.map(project, kept.mean, kept.matrix).cache()
         if not searches_left or not len(places := find_glitches(sphered, kept.matrix)):
             break
-        del sphered  # before its successor is made
         numbers = np.union1d(rows.numbers(places), rows.noted("glitches").samples).astype(int)
         message = f"Left out of the fit as glitches: {name_rows(numbers.tolist())}."
         rows = rows.without(numbers).noting(

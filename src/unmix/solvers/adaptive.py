@@ -15,10 +15,10 @@ from itertools import count
 import numpy as np
 
 from unmix.blocks import Blocks, Floats, row_lengths, unit_rows
+from unmix.solvers import fastica
 from unmix.solvers.colours import separate_gaussians
 from unmix.solvers.contrasts import logcosh, skew
 from unmix.solvers.descent import Point, descend, within
-from unmix.solvers.fastica import first_rotation
 from unmix.solvers.interface import Equations, Options, Solution
 from unmix.solvers.likelihood import Likelihood, as_score
 from unmix.solvers.scores import Scores
@@ -41,11 +41,16 @@ CREEP = 7e-4
 MAX_UNTANGLINGS = 3
 # Each stage costs a fit of the scores, so they are fewer than for a fixed contrast.
 GROWTH = 8
+# Leakage judged by the learnt scores is about 1 dB too low in simulations.
+OPTIMISM = 1.25
 
 
 def solve(sphered: Blocks, options: Options) -> Solution:
+    if 2 * sphered.n_samples < sphered.n_channels**2:
+        # Fewer samples than a rotation has angles: freer models would only fit the noise.
+        return fastica.solve(sphered, options)
     ladder = stages(sphered, GROWTH)
-    fit = _Fit(sphered, options, *first_rotation(ladder[0], options, skew, logcosh))
+    fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, skew, logcosh))
     if options.start is None:
         for blur, caution in CAUTIONS:
             fit.matrix = unit_rows(fit.matrix)
@@ -62,7 +67,7 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     if options.tol:
         fit.polish(scores, options.tol)
 
-    equations = Equations(as_score(scores.on(np.empty(0, np.float32))))
+    equations = Equations(as_score(scores.on(np.empty(0, np.float32))), optimism=OPTIMISM)
     solution = Solution(unit_rows(fit.matrix), fit.converged, fit.n_iter, equations)
     if not options.ordered:
         return solution

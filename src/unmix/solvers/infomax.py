@@ -46,7 +46,7 @@ def solve(sphered: Blocks, options: Options) -> Solution:
 
     def score(y: Array) -> tuple[Array, Array]:
         psi, slope = at_scale(y * scale[:, None])
-        return psi, slope * scale
+        return psi, slope * scale[:, None]
 
     return Solution(unit_rows(matrix), converged, n_iter, Equations(score))
 

@@ -85,13 +85,14 @@ Coupling: TypeAlias = Literal["free", "equal", "proportional", "in turn"]
 class Equations:
     """What a method has solved, from which the size of its errors follows.
 
-    `score` takes the outputs, in NumPy, to ψ and the sum of ψ'. The outputs in `lagged` were
-    separated from one another by time lags, as all are if there is no score.
+    `score` takes the outputs, in NumPy, to ψ and ψ', the latter summed unless they are free. Those
+    in `lagged` were separated from one another by time lags, as all are if there is no score.
     """
 
     score: Contrast | None = None
     coupling: Coupling = "free"
     lagged: tuple[int, ...] = ()
+    optimism: float = 1  # by how much a score learnt from the same samples understates the errors
 
 
 @dataclass(frozen=True)

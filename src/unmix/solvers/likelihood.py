@@ -35,11 +35,11 @@ REFRESH = 6
 
 
 def as_score(densities: Densities) -> Contrast:
-    """The densities' ψ, and the sum of ψ'."""
+    """The densities' ψ and ψ'."""
 
     def score(y: Array) -> tuple[Array, Array]:
         psi, _, slope = densities(y)
-        return psi, slope().sum(axis=-1)
+        return psi, slope()
 
     return score
 

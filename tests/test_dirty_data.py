@@ -1,0 +1,174 @@
+"""Missing values, glitches and drift, under default settings."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from signals import autoregressive, codes, finding, mixing, mixture, seeds, standardised
+
+import unmix
+from unmix.metrics import matched_correlation
+
+few = settings(max_examples=10)
+
+
+def quality(result, A, S):
+    """How well the matrix recovers the sources from their clean mixture."""
+    return matched_correlation(S @ (result.unmixing @ A).T, S).min()
+
+
+@few
+@given(seeds, st.sampled_from([np.nan, np.inf]), st.sampled_from([3, 1500]))
+def test_the_fit_uses_complete_rows_and_outputs_stay_aligned(seed, blank, n_cells):
+    rng = np.random.default_rng(seed)
+    X, A, S = mixture(seed)
+    X[rng.integers(len(X), size=n_cells), rng.integers(4, size=n_cells)] = blank
+    X[100:180] = blank
+    gaps = ~np.isfinite(X).all(axis=1)
+    result = unmix.separate(X)
+    assert finding(result, "missing").samples == tuple(np.flatnonzero(gaps))
+    assert quality(result, A, S) > 0.995
+    assert_array_equal(~np.isfinite(result.transform(X)).all(axis=1), gaps)
+    with pytest.warns(unmix.SeparationWarning, match=f"{gaps.sum():,} rows unchanged"):
+        cleaned = result.remove(X, [0])
+    assert_array_equal(cleaned[gaps], X[gaps])
+    assert_allclose(cleaned[~gaps], result.remove(X[~gaps], [0]))
+
+
+@pytest.mark.parametrize("share", [0.6, 1])
+def test_a_mostly_missing_channel_is_named_and_left_out(share):
+    X, _, S = mixture(n_channels=5)
+    X[: int(share * len(X)), 2] = np.nan
+    result = unmix.separate(X, channels=list("abcde"))
+    assert codes(result) == {"missing"}
+    assert "channel c" in finding(result, "missing").message
+    assert matched_correlation(result.transform(X), S).min() > 0.995
+    assert_array_equal(result.remove(X, [1])[:, 2], X[:, 2])
+
+
+def test_a_long_dropout_of_every_channel_condemns_none():
+    X = mixture()[0]
+    X[:3000] = np.nan
+    assert finding(unmix.separate(X), "missing").channels == ()
+
+
+@pytest.mark.parametrize(
+    ("blank", "cause"),
+    [(np.s_[:, 1:], "fewer than two channels"), (np.s_[:], "complete"), (None, "complete")],
+)
+def test_too_many_gaps_are_refused(blank, cause):
+    X = mixture()[0]
+    X[(np.arange(len(X)), np.arange(len(X)) % 4) if blank is None else blank] = np.nan
+    with pytest.raises(unmix.InputError, match=cause):
+        unmix.separate(X)
+
+
+GLITCHES = {
+    "in all directions": lambda rng, X, rows: X[rows] + 300 * rng.choice([-1, 1], (len(rows), 1)) * standardised(rng.normal(size=(X.shape[1], len(rows)))).T,
+    "of all sizes": lambda rng, X, rows: standardised(rng.normal(size=(X.shape[1], len(rows)))).T * np.geomspace(1e2, 1e12, len(rows))[:, None],
+    "on one channel": lambda rng, X, rows: X[rows] + np.eye(X.shape[1])[1] * rng.uniform(200, 900, (len(rows), 1)),
+    "a marker value": lambda rng, X, rows: np.full(X[rows].shape, -9999),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", GLITCHES)
+@few
+@given(seeds, st.sampled_from([4, 10]), st.sampled_from([1, 15]))
+def test_glitches_are_listed_and_left_out(kind, seed, k, count):
+    rng = np.random.default_rng(seed)
+    X, A, S = mixture(seed, k)
+    rows = np.sort(rng.choice(len(X) // 10, count, replace=False)) * 10
+    X[rows] = GLITCHES[kind](rng, X, rows)
+    result = unmix.separate(X)
+    assert finding(result, "glitches").samples == tuple(rows)
+    assert quality(result, A, S) > 0.99
+
+
+def test_rows_keep_their_numbers_through_every_screen():
+    X, A, S = mixture()
+    X[[700, 4000]] += [[500, -300, 0, 900], [0, 800, 700, -400]]
+    X[50:60] = np.nan
+    result = unmix.separate(X, valid=np.arange(len(X)) >= 20, highpass=1, rate=100)
+    assert finding(result, "missing").samples == tuple(range(50, 60))
+    assert finding(result, "glitches").samples == (700, 4000)
+    assert quality(result, A, S) > 0.99
+
+
+def pulses(rng, n, count, shape):
+    train = np.zeros(n)
+    train[rng.choice(n, count, replace=False)] = rng.uniform(0.5, 1, count)
+    return np.convolve(train, shape, "same")
+
+
+EVENTS = {
+    "one blink": lambda rng, n: 200 * pulses(rng, n, 1, np.hanning(20)) + rng.laplace(size=n),
+    "single-sample beats": lambda rng, n: 300 * pulses(rng, n, 8, [1]) + rng.laplace(size=n),
+    "spikes on silence": lambda rng, n: pulses(rng, n, 8, [1]),
+    "Cauchy": lambda rng, n: rng.standard_cauchy(n),
+}
+
+
+@pytest.mark.parametrize("kind", EVENTS)
+@few
+@given(seeds)
+def test_rare_events_are_sources(kind, seed):
+    _, A, S = mixture(seed)
+    S[:, 0] = EVENTS[kind](np.random.default_rng(seed), len(S))
+    result = unmix.separate(S @ A.T)
+    assert "glitches" not in codes(result)
+    assert quality(result, A, S) > 0.99
+
+
+DRIFTS = {
+    "wandering": lambda rng, n: 8 * standardised(rng.normal(size=(n, 4)).cumsum(axis=0)),
+    "mild": lambda rng, n: 3 * standardised(rng.normal(size=(n, 4)).cumsum(axis=0)),
+    "settling": lambda rng, n: 500 * np.exp(-np.linspace(0, 1, n)[:, None] * rng.uniform(1, 9, 4)),
+    "one channel": lambda rng, n: standardised(rng.normal(size=(n, 1)).cumsum(axis=0)) * [0, 9, 0, 0],
+    "swaying": lambda rng, n: 9 * np.sin(np.linspace(0, 1, n)[:, None] * rng.uniform(9, 90, 4)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", DRIFTS)
+@few
+@given(seeds)
+def test_drift_is_filtered_out_of_the_fit(kind, seed):
+    X, A, S = mixture(seed, n_samples=8000)
+    result = unmix.separate(X + DRIFTS[kind](np.random.default_rng(seed), len(X)))
+    assert "drift" in codes(result)
+    assert quality(result, A, S) > 0.97
+
+
+@few
+@given(seeds, st.sampled_from([1, 2]))
+def test_slow_sources_are_not_drift(seed, n_slow):
+    _, A, S = mixture(seed, n_samples=2000)
+    t = np.linspace(0, 1, len(S))
+    S[:, :n_slow] = standardised(np.column_stack([np.sin(19 * t), np.sign(np.sin(47 * t))]))[
+        :, :n_slow
+    ]
+    result = unmix.separate(S @ A.T)
+    assert not codes(result)
+    assert quality(result, A, S) > 0.99
+
+
+@few
+@given(seeds)
+def test_slow_gaussian_sources_are_not_drift(seed):
+    rng = np.random.default_rng(seed)
+    S, A = autoregressive(rng, 10_000, [0.99, 0.8, 0]), mixing(rng, 3, 3)
+    result = unmix.separate(S @ A.T)
+    assert not codes(result)
+    assert quality(result, A, S) > 0.98
+
+
+@few
+@given(seeds, st.booleans())
+def test_sorting_a_table_changes_nothing(seed, falling):
+    X = mixture(seed)[0]
+    plain, result = unmix.separate(X), unmix.separate(X[np.argsort(X[:, 2] * (1 - 2 * falling))])
+    assert not codes(result)
+    assert matched_correlation(result.transform(X), plain.transform(X)).min() > 0.999
+    assert_allclose(
+        *(sorted(c.leakage_db for c in fit.components) for fit in (plain, result)), atol=4
+    )
