@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from unmix.audio.pipeline import separate_audio as separate_audio
     from unmix.audio.result import AudioSeparation as AudioSeparation
     from unmix.curve import kurtosis_curve as kurtosis_curve
+    from unmix.dimension import Dimension as Dimension
+    from unmix.dimension import estimate_dimension as estimate_dimension
     from unmix.errors import InputError as InputError
     from unmix.errors import SeparationWarning as SeparationWarning
     from unmix.estimators import ICA as ICA
@@ -23,24 +25,26 @@ if TYPE_CHECKING:
     from unmix.separation import Component as Component
     from unmix.separation import Separation as Separation
     from unmix.sphering import Whitening as Whitening
-    from unmix.sphering import whiten as whiten
+    from unmix.whitening import whiten as whiten
 
 # Names load on first use, so that the command line starts without NumPy.
 _MODULE_OF = {
     "AudioSeparation": "audio.result",
     "Component": "separation",
+    "Dimension": "dimension",
     "Finding": "findings",
     "InputError": "errors",
     "Separation": "separation",
     "SeparationWarning": "errors",
     "Whitening": "sphering",
+    "estimate_dimension": "dimension",
     "kurtosis_curve": "curve",
     "find_artefacts": "artefacts",
     "load": "loading",
     "metrics": "metrics",
     "separate": "pipeline",
     "separate_audio": "audio.pipeline",
-    "whiten": "sphering",
+    "whiten": "whitening",
 }
 __all__ = list(_MODULE_OF)
 # These need an extra, so `import *` and `help` must not load them.

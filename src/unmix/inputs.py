@@ -13,6 +13,12 @@ from unmix.frames import column_names, is_frame, to_array
 
 # So few rows beside so many columns are a recording on its side, not a study of few samples.
 TRANSPOSED_ROWS, TRANSPOSED_RATIO = 256, 20
+MAX_CHANNELS = 100_000
+# The eigenproblem has the size of the shorter side, and takes about a minute at this one.
+MAX_SHORTER_SIDE = 5000
+# A solver's step costs the cube of this, and so many sources need tens of millions of samples.
+MAX_COMPONENTS = 2000
+CRITERIA = ("mdl", "aic", "minka")
 
 
 def as_samples(
@@ -51,26 +57,68 @@ def as_samples(
     return np.asarray(samples)
 
 
-def as_recording(X: object, n_components: int | None, *, min_channels: int) -> NDArray[Any]:
+def as_recording(
+    X: object, n_components: int | float | str | None, *, min_channels: int
+) -> NDArray[Any]:
     """`X` as samples to which a model can be fitted."""
     samples = as_samples(X)
     n, p = samples.shape
     if not samples.size:
         raise InputError(f"X is empty: it has {n} samples of {p} channels.")
-    if n_components is None and n < TRANSPOSED_ROWS and p > TRANSPOSED_RATIO * n:
+    if not isinstance(n_components, Integral) and looks_transposed(n, p):
         raise InputError(
             f"X has {n} rows and {p:,} columns, but rows must be samples and columns channels. "
-            f"Pass X.T or, if there really are only {n} samples, a number as n_components."
+            f"Pass X.T or, if there really are only {n} samples, a whole number as n_components."
         )
     if p < min_channels:
         raise InputError("X has only one channel, and separation needs at least two.")
     if n < 2:
         raise InputError("X has only one sample, so the data do not vary.")
+    check_size(n, p)
     if n_components is not None:
-        check_count(n_components, "n_components")
-        if n_components > p:
-            raise InputError(f"{p} channels cannot give {n_components} components: ask for fewer.")
+        check_components(n_components, p)
+    if isinstance(n_components, Integral) and min_channels > 1:
+        check_separable(int(n_components))
     return samples
+
+
+def looks_transposed(n_samples: int, n_channels: int) -> bool:
+    return n_samples < TRANSPOSED_ROWS and n_channels > TRANSPOSED_RATIO * n_samples
+
+
+def check_size(n_samples: int, n_channels: int) -> None:
+    if n_channels > MAX_CHANNELS:
+        raise InputError(
+            f"X has {n_channels:,} channels, and the limit is {MAX_CHANNELS:,}. "
+            "Pass X.T if its rows are not samples, or else choose fewer channels."
+        )
+    if min(n_samples, n_channels) > MAX_SHORTER_SIDE:
+        raise InputError(
+            f"X has {n_samples:,} samples of {n_channels:,} channels, and only one of the two may "
+            f"exceed {MAX_SHORTER_SIDE:,}. Choose fewer channels, or average neighbouring ones."
+        )
+
+
+def check_components(value: object, n_channels: int) -> None:
+    if isinstance(value, Integral):
+        check_count(value, "n_components")
+        if int(value) > n_channels:
+            raise InputError(
+                f"{n_channels} channels cannot give {value} components: ask for fewer."
+            )
+    elif not (0 < float(value) < 1 if isinstance(value, Real) else str(value) in CRITERIA):
+        raise InputError(
+            "n_components must be a whole number, a share of the variance above 0 and below 1, "
+            f"or one of {', '.join(CRITERIA)}, not {value!r}."
+        )
+
+
+def check_separable(n_components: int) -> None:
+    if n_components > MAX_COMPONENTS:
+        raise InputError(
+            f"{n_components:,} components are too many to separate: the limit is "
+            f"{MAX_COMPONENTS:,}. Give a smaller number as n_components."
+        )
 
 
 def as_mask(valid: object, n_samples: int) -> NDArray[np.bool]:

@@ -7,6 +7,7 @@ float32 in disguise. So the values themselves are examined.
 import numpy as np
 
 from unmix.blocks import Blocks, Floats, to_host
+from unmix.wide import channel_blocks
 
 # Among this many samples, many are a step or two apart unless a deviation spans 100,000 steps.
 PROBE_SAMPLES = 1024
@@ -32,7 +33,13 @@ SINGLE = float(np.finfo(np.float32).eps)
 def rounding_noise(samples: Blocks, deviation: Floats) -> Floats:
     """A bound on the standard deviation of each channel's rounding error."""
     probe = samples.subsample(PROBE_SAMPLES)
-    values = np.sort(to_host(probe.read(0, probe.n_samples)), axis=1)
+    values = to_host(probe.read(0, probe.n_samples))
+    blocks = channel_blocks(len(values))
+    return np.concatenate([_bound(np.sort(values[rows]), deviation[rows]) for rows in blocks])
+
+
+def _bound(values: Floats, deviation: Floats) -> Floats:
+    """The same, from some of each channel's values in rising order."""
     some = values[:, :: -(-values.shape[1] // WITNESSES)]
 
     with np.errstate(all="ignore"):

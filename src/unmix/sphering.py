@@ -7,14 +7,15 @@ vectors of F are the rotation to principal components.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unmix.blocks import Array, Blocks, Floats, namespace, own_cores, row_lengths, to_host
+from unmix import wide
+from unmix.blocks import Array, Blocks, Floats, namespace, row_lengths, to_host
 from unmix.errors import InputError
-from unmix.inputs import as_names, as_recording, check_choice
 from unmix.mapping import apply, project, restore
 from unmix.precision import rounding_noise
 
@@ -26,6 +27,10 @@ COARSEST_ROUNDING = 0.05
 REFERENCE_RESIDUE = 1e-8
 # Deviations further apart than this are taken for different units, such as volts and teslas.
 UNIT_RATIO = 1e3
+# Up to this share of the channels may be nearly flat without being taken for another unit.
+NEARLY_FLAT_SHARE = 0.05
+# Eigenvalues above this share of the largest are good to ten digits.
+WELL_RESOLVED = 1e-6
 
 
 class NotFinite(InputError):
@@ -68,6 +73,10 @@ class Whitening:
         """The sphering whose outputs are these, turned by a matrix with orthonormal rows."""
         return replace(self, matrix=rotation @ self.matrix, inverse=self.inverse @ rotation.T)
 
+    def spectrum(self, units: Floats) -> Floats:
+        """The variance along each principal axis of the channels, measured in these units."""
+        return np.linalg.svd(self.inverse / units[:, None], compute_uv=False) ** 2
+
     def principal(self, units: Floats, n_components: int | None = None) -> "Whitening":
         """Turn to the strongest principal axes of the channels, measured in these units."""
         axes, spread, rotation = np.linalg.svd(self.inverse / units[:, None], full_matrices=False)
@@ -75,51 +84,44 @@ class Whitening:
         turned = self.turned(rotation[:n_components])
         return replace(turned, eigenvalues=spread[:n_components] ** 2)
 
-    @property
+    @cached_property
     def deviation(self) -> Floats:
         """The standard deviation of each channel, as far as the outputs account for it."""
         return row_lengths(self.inverse)
 
-    @property
+    @cached_property
     def units(self) -> Floats:
         """Scales on which to compare channels: their own, unless their units differ."""
         deviation = self.deviation
-        if deviation.max() <= UNIT_RATIO * deviation[deviation > 0].min():
+        live = np.sort(deviation[deviation > 0])
+        if live[-1] <= UNIT_RATIO * live[int(NEARLY_FLAT_SHARE * len(live))]:
             return np.ones_like(deviation)
         return np.where(deviation > 0, deviation, 1)
 
 
-def whiten(
-    X: ArrayLike, kind: Literal["pca", "zca"] = "pca", *, n_components: int | None = None
-) -> Whitening:
-    """Centre and sphere the channels, at their true rank.
+class WideWhitening(Whitening):
+    """The sphering of more channels than samples, whose matrices are as large as the data."""
 
-    Parameters
-    ----------
-    X : (n_samples, n_channels)
-    kind
-        ``"pca"`` gives an output for each principal axis, strongest first. ``"zca"`` gives one for
-        each channel, as close to it as can be. If the rank is short, ZCA still keeps every
-        column, and their covariance is a projector.
-    n_components
-        Keep at most this many principal axes.
+    def spectrum(self, units: Floats) -> Floats:
+        return self._axes(units)[0]
 
-    Examples
-    --------
-    >>> X = np.random.default_rng(0).random((1000, 2)) @ [[3, 1], [1, 1]]
-    >>> V = whiten(X, "zca").transform(X)
-    >>> np.allclose(V.T @ V / len(V), np.eye(2))
-    True
-    """
-    check_choice(kind, "kind", ("pca", "zca"))
-    samples = as_recording(X, n_components, min_channels=1)
-    with own_cores():
-        pca = sphere(Blocks.of(samples)).principal(np.ones(samples.shape[1]), n_components)
-        pca = replace(pca, channels=as_names(None, samples.shape[1], X))
-        if kind == "pca":
-            return pca
-        axes, triangle = np.linalg.qr(pca.inverse)
-        return pca.turned(axes * np.sign(triangle.diagonal()))
+    def principal(self, units: Floats, n_components: int | None = None) -> Whitening:
+        variances, rotation = (part[:n_components] for part in self._axes(units))
+        inverse = self.inverse @ rotation.T
+        # Many filters agree on so few samples. Plain projection does best on new ones.
+        if variances[-1] > WELL_RESOLVED * variances[0]:
+            matrix = inverse.T / units**2
+            matrix /= variances[:, None]
+        else:
+            matrix = rotation @ self.matrix
+        signs = leading_signs(inverse / units[:, None])
+        inverse *= signs
+        matrix *= signs[:, None]
+        return Whitening(self.mean, matrix, inverse, variances, self.channels)
+
+    def _axes(self, units: Floats) -> tuple[Floats, Floats]:
+        variances, rotation = wide.gram_spectrum(self.inverse, 1 / units)
+        return np.maximum(variances, NUMERICAL_FLOOR * variances[0]), rotation
 
 
 def sphere(samples: Blocks, stored: Blocks | None = None, *, rounded: bool = True) -> Whitening:
@@ -128,31 +130,71 @@ def sphere(samples: Blocks, stored: Blocks | None = None, *, rounded: bool = Tru
     If the samples are filtered, `stored` are those that they came from. If they are not to be
     taken as `rounded`, only directions that float64 sums cannot resolve are left out.
     """
-    mean, covariance = _moments(samples)
-    deviation = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    if not deviation.any():
-        raise InputError("The data do not vary: every row is the same.")
-    scale = 1 / np.where(deviation > 0, deviation, np.inf)
-    variances, directions = np.linalg.eigh(scale[:, None] * covariance * scale)
+    n, p = samples.n_samples, samples.n_channels
+    mean, deviation, variances, directions = (_wide_spectrum if p > n else _spectrum)(samples)
+    scale = _reciprocal(deviation)
 
-    real = variances > NUMERICAL_FLOOR * variances[-1]
-    if rounded and variances[real][0] < COARSEST_ROUNDING:
-        noise = directions * (scale * rounding_noise(stored or samples, deviation))[:, None]
+    # The noise of many channels crowds into the few directions that the samples span.
+    crowding = (1 + np.sqrt(p / n)) ** 2 if p > n else 1
+    if rounded and variances[-1] < COARSEST_ROUNDING * crowding:
+        noise = scale * rounding_noise(stored or samples, deviation)
         # Channels round independently, except for a rounded reference taken from them all.
-        floor = np.sum(noise**2, axis=0) + noise.sum(axis=0) ** 2
+        floor = crowding * np.einsum("i,ij,ij->j", noise**2, directions, directions)
+        floor += (noise @ directions) ** 2
         # What that reference was rounded to is often gone with it, but the sum gives it away.
         summed = (deviation @ directions) ** 2 > 0.99 * np.sum(deviation**2)
-        real &= variances > np.clip(floor, summed * REFERENCE_RESIDUE, COARSEST_ROUNDING)
+        real = variances > np.clip(floor, summed * REFERENCE_RESIDUE, COARSEST_ROUNDING * crowding)
+        if not real.all():
+            variances, directions = variances[real], directions[:, real]
 
-    variances, directions = variances[real][::-1], directions[:, real][:, ::-1]
     spread = np.sqrt(variances)
-    matrix = (scale[:, None] * directions / spread).T
-    return Whitening(mean, matrix, deviation[:, None] * directions * spread, variances)
+    matrix = directions.T * scale
+    matrix /= spread[:, None]
+    directions *= spread
+    directions *= deviation[:, None]
+    return (WideWhitening if p > n else Whitening)(mean, matrix, directions, variances)
 
 
 def leading_signs(columns: Floats) -> Floats:
     """The sign of the largest entry in each column."""
     return np.where(columns.max(axis=0) >= -columns.min(axis=0), 1.0, -1.0)
+
+
+def _spectrum(samples: Blocks) -> tuple[Floats, Floats, Floats, Floats]:
+    """The mean and deviation, and the correlation's resolved eigenvalues and eigenvectors."""
+    mean, covariance = _moments(samples)
+    deviation = _deviation(covariance.diagonal())
+    scale = _reciprocal(deviation)
+    variances, directions = np.linalg.eigh(scale[:, None] * covariance * scale)
+    resolved = np.flatnonzero(variances > NUMERICAL_FLOOR * variances[-1])[::-1]
+    return mean, deviation, variances[resolved], directions[:, resolved]
+
+
+def _wide_spectrum(samples: Blocks) -> tuple[Floats, Floats, Floats, Floats]:
+    """As `_spectrum`, from the products of samples."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean, squares, centred = wide.centre(samples)
+    deviation = _deviation(squares)
+    scale = _reciprocal(deviation) / np.sqrt(samples.n_samples)
+    variances, scores = wide.gram_spectrum(centred, scale)
+    rank = np.sum(variances[:-1] > NUMERICAL_FLOOR * variances[0])  # centring takes the last
+    directions = wide.directions_in_place(centred, scale, scores[:rank])
+    return mean, deviation, variances[:rank], directions
+
+
+def _deviation(variances: Floats) -> Floats:
+    if not (finite := np.isfinite(variances)).all():
+        raise NotFinite(
+            f"Channel {finite.argmin()} holds values that are missing, infinite or too large to "
+            "square."
+        )
+    if variances.max() <= 0:
+        raise InputError("The data do not vary: every row is the same.")
+    return np.sqrt(np.maximum(variances, 0))
+
+
+def _reciprocal(deviation: Floats) -> Floats:
+    return 1 / np.where(deviation > 0, deviation, np.inf)
 
 
 def _moments(samples: Blocks) -> tuple[Floats, Floats]:
@@ -167,9 +209,4 @@ def _moments(samples: Blocks) -> tuple[Floats, Floats]:
     origin = np.sort([to_host(samples.read(i, i + 1))[:, 0] for i in places], axis=0)[1]
     with np.errstate(over="ignore", invalid="ignore"):
         shift, products = samples.mean(kernel, origin)
-    if not np.isfinite(products).all():
-        column = np.isfinite(products.diagonal()).argmin()
-        raise NotFinite(
-            f"Channel {column} holds values that are missing, infinite or too large to square."
-        )
-    return origin + shift, products - shift[:, None] * shift
+        return origin + shift, products - shift[:, None] * shift

@@ -53,7 +53,7 @@ def clean(
     model: Path | None,
     output: Path | None,
     dry_run: bool,
-    n_components: int | None,
+    n_components: int | float | str | None,
     method: str,
     channels: tuple[str, ...],
     exclude: tuple[str, ...],

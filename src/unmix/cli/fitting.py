@@ -35,7 +35,10 @@ def timed(
 
 
 def fit_any(
-    recording: Recording, n_components: int | None, method: str, step: Callable[[str], None]
+    recording: Recording,
+    n_components: int | float | str | None,
+    method: str,
+    step: Callable[[str], None],
 ) -> Result:
     """Fit sound as sound, unless a method is named, and all else with one matrix."""
     if recording.kind != "sound" or method != "auto" or not recording.ordered:
@@ -45,6 +48,8 @@ def fit_any(
             f"Fitting one matrix. For a room, choose up to {MAX_MICROPHONES} with --channels."
         )
         return fit(recording, n_components, method, step)
+    if isinstance(n_components, float | str):
+        raise unmix.InputError(f"For sound, -n takes a whole number, not {n_components}.")
     samples, rate = as_blocks(recording.data), recording.rate or 0
     with warnings.catch_warnings(action="ignore", category=unmix.SeparationWarning):
         return fit_audio(samples, rate, n_components, recording.highpass, recording.channels, step)
@@ -58,7 +63,10 @@ def sources(result: Result, recording: Recording) -> Recording:
 
 
 def fit(
-    recording: Recording, n_components: int | None, method: str, step: Callable[[str], None]
+    recording: Recording,
+    n_components: int | float | str | None,
+    method: str,
+    step: Callable[[str], None],
 ) -> "unmix.Separation":
     """Fit as the recording asks. Warnings only repeat findings, which the caller prints."""
     if recording.valid is not None and not recording.valid.any():

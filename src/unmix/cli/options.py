@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,13 +27,23 @@ variable = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 
+
+def _as_components(text: str) -> int | float | str:
+    """A number, a share or a name, which the library then checks."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text.lower()
+
+
 _FIT = (
     click.option(
         "-n",
         "--n-components",
-        type=click.IntRange(min=1),
+        type=_as_components,
         metavar="K",
-        help="Number of sources.  [default: as many as the data hold]",
+        help="Number of sources, share of the variance (0.99), or mdl, aic or minka.  "
+        "[default: as many as the data hold]",
     ),
     click.option("--method", metavar="M", default="auto", show_default=True, help="ICA method."),
     click.option(
