@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from unmix import metrics as metrics
     from unmix import mne as mne
+    from unmix import report as report
     from unmix.artefacts import find_artefacts as find_artefacts
     from unmix.audio.pipeline import separate_audio as separate_audio
     from unmix.audio.result import AudioSeparation as AudioSeparation
@@ -47,8 +48,8 @@ _MODULE_OF = {
     "whiten": "whitening",
 }
 __all__ = list(_MODULE_OF)
-# These need an extra, so `import *` and `help` must not load them.
-_MODULE_OF |= {"FastICA": "estimators", "ICA": "estimators", "mne": "mne"}
+# These need an extra or a heavy library, so `import *` and `help` must not load them.
+_MODULE_OF |= {"FastICA": "estimators", "ICA": "estimators", "mne": "mne", "report": "report"}
 
 
 def __getattr__(name: str) -> Any:

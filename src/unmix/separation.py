@@ -14,6 +14,7 @@ from unmix.errors import SeparationWarning
 from unmix.findings import Finding
 from unmix.frames import is_frame, with_samples
 from unmix.mapping import apply, as_numbers, project, project_used, restore
+from unmix.summary import Tabular
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Component:
     verdict: Literal["reliable", "weak", "gaussian"]
 
 
-@dataclass(frozen=True, eq=False)
-class Separation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Separation(Tabular):
     """A model of p channels as mixtures of k sources: ``X = S @ mixing.T + mean``.
 
     Sources have unit variance on the samples that were fitted. They are in order of the variance

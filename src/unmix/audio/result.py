@@ -14,6 +14,7 @@ from unmix.blocks import Blocks, Floats, own_cores
 from unmix.findings import Finding
 from unmix.inputs import as_samples
 from unmix.mapping import as_numbers, output_type
+from unmix.summary import Tabular
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class AudioComponent:
     verdict: Literal["reliable", "weak"]
 
 
-@dataclass(frozen=True, eq=False)
-class AudioSeparation:
+@dataclass(frozen=True, eq=False, repr=False)
+class AudioSeparation(Tabular):
     """A model of p microphones as sums of k filtered sources, in order of their power.
 
     Attributes

@@ -16,7 +16,7 @@ from unmix.errors import InputError
 if TYPE_CHECKING:
     from unmix.artefacts import Match
     from unmix.files import Recording
-    from unmix.files.outputs import Outputs
+    from unmix.files.outputs import Outputs, Writer
     from unmix.loading import Result
 
 FIT_OPTIONS = ("n_components", "method", "channels", "exclude", "highpass")
@@ -43,6 +43,7 @@ ISOLATED = 1 / 3
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="The cleaned recording.")
 @click.option("--dry-run", is_flag=True, help="List what would be removed, and write nothing.")
 @options.fit
+@options.no_report
 @options.as_json
 @options.force
 def clean(
@@ -61,6 +62,7 @@ def clean(
     variable: str | None,
     rate: float | None,
     highpass: float | None,
+    no_report: bool,
     as_json: bool,
     force: bool,
 ) -> None:
@@ -70,13 +72,14 @@ def clean(
       unmix clean in.edf --like Fp1 ECG -o out.edf
       unmix clean in.edf --model unmixed/model.npz --remove 0,3 -o out.edf
 
-    The output is not filtered. What was removed is recorded in FILE.unmix.json.
+    The output is not filtered. What was removed is recorded in FILE.unmix.json, and shown in
+    FILE.report.html.
     """
     _check_usage(like, remove, model, writes=not dry_run, output=output)
     numbers = _numbers(remove + more) if remove else []
 
     from unmix import files
-    from unmix.cli import audio, display, fitting
+    from unmix.cli import audio, display, fitting, reporting
     from unmix.files import cleaning, results
     from unmix.files.outputs import Outputs
 
@@ -95,8 +98,9 @@ def clean(
             fitted = _without_drift(fitted) if highpass is None else fitted
         references = _references(whole, like + more) if like else {}
         outputs = Outputs([path, model or path, *whole.companions], force)
+        pages = [reporting.beside(output)] if output and not no_report else []
         if output and not dry_run:
-            outputs.check([*results.one_file(output, whole), _record_of(output)])
+            outputs.check([*results.one_file(output, whole), _record_of(output), *pages])
         display.decisions(fitted, fits=not result)
 
         result = result or fitting.fit(fitted, n_components, method, step)
@@ -135,7 +139,10 @@ def clean(
         written = []
         if output and not dry_run:
             step("Writing")
-            written = _write(outputs, output, cleaned, record)
+            shown = {page: reporting.page(result, fitted, [path], model, numbers) for page in pages}
+            written = _write(outputs, output, cleaned, record, shown)
+            if no_report:
+                reporting.remove_stale(reporting.beside(output), outputs)
     if as_json:
         click.echo(_as_text(record))
     else:
@@ -207,13 +214,17 @@ def _as_text(record: dict[str, Any]) -> str:
 
 
 def _write(
-    outputs: "Outputs", output: Path, cleaned: "Recording", record: dict[str, Any]
+    outputs: "Outputs",
+    output: Path,
+    cleaned: "Recording",
+    record: dict[str, Any],
+    pages: "dict[Path, Writer]",
 ) -> list[Path]:
     from unmix.cli import display
     from unmix.files import cleaning, results
 
     cleaned = cleaning.converted(cleaned, output)
-    writers = results.one_file(output, cleaned)
+    writers = results.one_file(output, cleaned) | pages
     writers[_record_of(output)] = lambda path: path.write_text(_as_text(record) + "\n")
     for note in [*cleaned.notes, *outputs.write(writers)]:
         display.note(note)

@@ -1,14 +1,14 @@
 """``unmix demo``"""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
-import unmix
 from unmix.cli import options
 
 
-@click.command(short_help="Mix two sounds and separate them again.")
+@click.command(short_help="Mix two sounds, separate them again, and learn how.")
 @click.option(
     "-o",
     "--output",
@@ -17,39 +17,38 @@ from unmix.cli import options
     metavar="DIR",
     default="unmix-demo",
     show_default=True,
-    help="Folder for the sounds.",
+    help="Folder for the sounds and the lesson.",
 )
 @options.force
 def demo(folder: Path, force: bool) -> None:
-    """Make two sounds, mix them, and separate them again from the mixture alone."""
-    import numpy as np
+    """Make two sounds, mix them, and separate them again from the mixture alone.
 
-    from unmix.cli import display
-    from unmix.demo import MATRIX, NAMES, RATE, line_up, sounds
+    Also writes report.html, a short lesson on how it works, with pictures and players.
+    """
+    from unmix.cli import display, reporting
+    from unmix.demo import NAMES, RATE, sounds, toy
     from unmix.files import Recording, results
     from unmix.files.outputs import Outputs
-    from unmix.mixtures import mix
+    from unmix.report.lesson import write_lesson
 
-    originals = sounds()
-    mixture = mix(originals, MATRIX)
-    result = unmix.separate(mixture, rate=RATE)
-    sources = result.transform(mixture)
+    example, lesson = sounds(), folder / reporting.NAME
+    originals, mixture, sources = example.sources, example.mixtures, example.estimates
 
     writers = results.one_file(folder / "mixture.wav", Recording(mixture, "sound", rate=RATE))
     for stem, data in {"original": originals, "microphone": mixture, "source": sources}.items():
         writers |= results.file_each(folder, stem + "-{}.wav", Recording(data, "sound", rate=RATE))
+    writers[lesson] = partial(write_lesson, toy=toy(), sounds=example)
     Outputs(force=force).write(writers)
 
-    order, correlation = line_up(originals, sources)
-    estimate = result.mixing[:, order] * np.sign(correlation)
+    microphones = [f"microphone-{i}" for i in range(mixture.shape[1])]
     for title, matrix in {
-        "True mixing matrix": MATRIX,
-        "Estimated mixing matrix": estimate,
+        "True mixing matrix": example.matrix,
+        "Estimated mixing matrix": example.estimated_matrix,
     }.items():
-        rows = ([f"microphone-{i}", *(f"{x:.4f}" for x in row)] for i, row in enumerate(matrix))
-        display.table([title.ljust(len("Estimated mixing matrix")), *NAMES], rows)
+        rows = ([NAMES[i], *(f"{x:.4f}" for x in row)] for i, row in enumerate(matrix))
+        display.table([title.ljust(len("Estimated mixing matrix")), *microphones], rows)
         click.echo()
-    for name, i, r in zip(NAMES, order, correlation, strict=True):
+    for name, i, r in zip(NAMES, example.order, example.correlations, strict=True):
         click.echo(f"The {name} came back as source-{i}.wav (correlation {abs(r):.6f}).")
-    click.echo(f"Listen to {folder / 'microphone-0.wav'}, and then to those.")
+    click.echo(f"Open {lesson} to hear them, and to see how it works.")
     display.written(list(writers))

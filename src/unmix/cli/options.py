@@ -25,6 +25,7 @@ variable = click.option(
     metavar="NAME",
     help="The array in a .npz or .mat, the sheet in a workbook, or the file in a .zip.",
 )
+no_report = click.option("--no-report", is_flag=True, help="Do not write the HTML page.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 
 

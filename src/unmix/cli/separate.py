@@ -37,6 +37,7 @@ COLUMNS = {
 )
 @options.fit
 @click.option("--unordered", is_flag=True, help="The rows are not a time series.")
+@options.no_report
 @options.as_json
 @options.force
 def separate(
@@ -51,28 +52,30 @@ def separate(
     rate: float | None,
     highpass: float | None,
     unordered: bool,
+    no_report: bool,
     as_json: bool,
     force: bool,
 ) -> None:
     """Find the independent sources in a recording.
 
     INPUT is an EEG file, a sound, a table or an array; or several files, such as one for each
-    microphone or picture. Writes model.npz, mixing.csv and the sources, in the input's own kind
-    of file.
+    microphone or picture. Writes report.html, model.npz, mixing.csv and the sources, in the
+    input's own kind of file.
     """
     from unmix import files
-    from unmix.cli import display, fitting
+    from unmix.cli import display, fitting, reporting
     from unmix.files import results
     from unmix.files.outputs import Outputs
 
     model, mixing = folder / "model.npz", folder / "mixing.csv"
+    pages = [] if no_report else [folder / reporting.NAME]
     with display.progress() as step:
         step("Reading")
         recording = files.read_channels(inputs, channel_axis, variable)
         recording = files.select(recording, channels, exclude)
         recording = fitting.timed(recording, rate, highpass, unordered)
         outputs = Outputs([*inputs, *recording.companions], force)
-        outputs.check([model, mixing, *results.earlier_sources(folder, recording)])
+        outputs.check([model, mixing, *pages, *results.earlier_sources(folder, recording)])
         display.decisions(recording, fits=True)
 
         result = fitting.fit_any(recording, n_components, method, step)
@@ -80,9 +83,11 @@ def separate(
         step("Writing")
         sources = fitting.sources(result, recording)
         write_mixing = partial(results.write_mixing, mixing=result.mixing, channels=recording.names)
-        paths = results.write_sources(
-            folder, sources, outputs, beside={model: result.save, mixing: write_mixing}
-        )
+        beside = {page: reporting.page(result, recording, inputs, model) for page in pages}
+        beside |= {model: result.save, mixing: write_mixing}
+        paths = results.write_sources(folder, sources, outputs, beside)
+        if no_report:
+            reporting.remove_stale(folder / reporting.NAME, outputs)
     if as_json:
         click.echo(json.dumps(_summary(result, recording, paths), indent=2, allow_nan=False))
     else:

@@ -1,0 +1,106 @@
+"""The page that ``separate`` and ``clean`` write, and the command that its cards build."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+
+from unmix.errors import InputError
+from unmix.files import Recording
+from unmix.files.formats import format_of, format_to_write
+from unmix.files.outputs import Outputs, Writer
+from unmix.findings import listing
+from unmix.loading import Result
+
+NAME = "report.html"
+READING = ("channel_axis", "variable")
+FITTING = ("n_components", "method", "channels", "exclude")
+# Our own pages have this tag within their first few hundred bytes.
+MARK, HEAD = b'<meta name="generator" content="unmix">', 512
+
+
+def page(
+    result: Result,
+    recording: Recording,
+    inputs: Sequence[Path],
+    model: Path | None,
+    removed: Sequence[int] | None = None,
+) -> Writer:
+    """With no saved `model`, the command first makes the same fit again, and saves it."""
+    from unmix.report.page import Command, write_report
+
+    path, advice = inputs[0], "Run it in the folder where you ran unmix."
+    if len(inputs) > 1:
+        path = Path("INPUT" + format_of(recording).writes[0])
+        advice = f"clean reads one file. Put all the channels in {path}, in the same order."
+    refit = ""
+    if model is None:
+        model = path.with_name(f"{path.stem}-fit") / "model.npz"
+        fit = _given(READING + FITTING) + _timing(recording)
+        refit = _quoted("unmix", "separate", path, *fit, "--no-report", "-o", model.parent) + " && "
+    command = Command(
+        refit
+        + _quoted("unmix", "clean", path, *_given(READING), "--model", model, "--remove")
+        + " ",
+        " " + _quoted("-o", _cleaned(path, recording)),
+        advice,
+    )
+    title = listing([path.name for path in inputs]) + ("" if removed is None else ", cleaned")
+    return partial(
+        write_report, result=result, X=recording, title=title, removed=removed, command=command
+    )
+
+
+def beside(output: Path) -> Path:
+    """Where the page of a cleaned file goes."""
+    return output.with_name(f"{output.name}.{NAME}")
+
+
+def remove_stale(path: Path, outputs: Outputs) -> None:
+    """After a run with no report, an earlier run's would describe files that are gone."""
+    if outputs.force and path.is_file() and not outputs.is_input(path):
+        with path.open("rb") as file:
+            is_ours = MARK in file.read(HEAD)
+        if is_ours:
+            path.unlink()
+
+
+def _cleaned(path: Path, recording: Recording) -> Path:
+    """A name beside the input's, in its own format if that can be written."""
+    try:
+        endings = format_to_write(path).writes
+        ending = max((end for end in endings if path.name.lower().endswith(end)), key=len)
+        stem = path.name[: -len(ending)]
+    except InputError:
+        stem, ending = path.stem, format_of(recording).writes[0]
+    return path.with_name(f"{stem}-clean{ending}")
+
+
+def _given(names: Sequence[str]) -> list[str]:
+    """These options, where the running command was given them."""
+    context = click.get_current_context()
+    words = []
+    for name in names:
+        if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
+            given = context.params[name]
+            for value in given if isinstance(given, tuple) else [given]:
+                words += ["--" + name.replace("_", "-"), str(value)]
+    return words
+
+
+def _timing(recording: Recording) -> list[str]:
+    rate = ["--rate", str(recording.rate)] if recording.kind in ("tables", "arrays") else []
+    return [*rate, "--highpass", str(recording.highpass or 0)] if recording.rate else []
+
+
+def _quoted(*words: str | Path) -> str:
+    """For this system's shell. A path must not be taken for an option."""
+    texts = [
+        f"./{word}" if isinstance(word, Path) and str(word)[0] == "-" else str(word)
+        for word in words
+    ]
+    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)

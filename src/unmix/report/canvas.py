@@ -1,0 +1,230 @@
+"""A plot as a frame and its marks, and the two ways to show it: in a figure, or as an image.
+
+Matplotlib spends its time on axes, ticks and text, and little on the data. Cards have few distinct
+frames, so the page draws each frame once, and only the marks again.
+"""
+
+import io
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+
+# Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
+BLUE, ORANGE, VERMILION, GREEN = "#0072b2", "#e69f00", "#d55e00", "#009e73"
+INK, GREY, FAINT = "#1f2933", "#56626e", "#c9d0d6"
+FONT = "DejaVu Sans"  # Matplotlib brings it, so pages look alike everywhere.
+STYLE = {
+    "font.size": 10,
+    "text.color": INK,
+    "axes.edgecolor": FAINT,
+    "axes.labelcolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "xtick.color": FAINT,
+    "ytick.color": FAINT,
+    "xtick.labelcolor": GREY,
+    "ytick.labelcolor": GREY,
+    "xtick.major.pad": 2,
+    "ytick.major.pad": 2,
+    "lines.linewidth": 1.2,
+    "legend.frameon": False,
+}
+# Lengths are in points, which the page takes for its pixels. Images have twice as many dots.
+POINTS, DOTS = 72, 144
+UNIT = 176  # Two fit across a phone.
+LETTER, LINE = 6.4, 14
+LONGEST_NAME = 16
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One axis. If it has `names`, they stand at 0, 1, 2 and so on."""
+
+    label: str
+    low: float
+    high: float
+    log: bool = False
+    names: tuple[str, ...] = ()
+    steps: tuple[float, ...] = (1, 2, 5, 10)
+    whole: bool = False
+
+    def ticks(self, most: int) -> dict[float, str]:
+        if self.names:
+            return dict(enumerate(self.names))
+        if self.log:
+            powers = range(math.ceil(math.log10(self.low)), math.floor(math.log10(self.high)) + 1)
+            places = [10.0**power for power in powers[:: len(powers) // (most + 1) + 1]]
+        else:
+            locator = MaxNLocator(most, steps=self.steps, integer=self.whole)
+            slack = 1e-9 * (self.high - self.low)
+            found = locator.tick_values(self.low, self.high)
+            places = [x for x in found if self.low - slack <= x <= self.high + slack]
+        return {x: number(x) for x in places}
+
+
+@dataclass(frozen=True)
+class Frame:
+    """All of a plot but its data. A `bare` one has no axes, and keeps only the label below."""
+
+    x: Scale
+    y: Scale
+    width: int
+    height: int
+    title: str = ""
+    square: bool = False
+    bare: bool = False
+
+    @cached_property
+    def ticks(self) -> tuple[dict[float, str], dict[float, str]]:
+        return self.x.ticks(max(4, self.width // 60)), self.y.ticks(max(3, self.height // 36))
+
+    @cached_property
+    def box(self) -> tuple[float, float, float, float]:
+        """The left, bottom, width and height of the data's part."""
+        left, right, bottom = 2.0, 2.0, 2.0 + LINE * bool(self.x.label)
+        if not self.bare:
+            across, up = ([len(text) for text in ticks.values()] for ticks in self.ticks)
+            left = 9 + LINE * bool(self.y.label) + LETTER * max([3, *up])
+            right, bottom = max(10, 2 + LETTER * max(across, default=0) / 2), bottom + LINE + 4
+        width, height = (
+            self.width - left - right,
+            self.height - bottom - 7 - LINE * bool(self.title),
+        )
+        if self.square:
+            point = min(width / (self.x.high - self.x.low), height / (self.y.high - self.y.low))
+            left += (width - point * (self.x.high - self.x.low)) / 2
+            width, height = point * (self.x.high - self.x.low), point * (self.y.high - self.y.low)
+        return left, bottom, width, height
+
+    def add_to(self, figure: Figure, x: float = 0, y: float = 0) -> Axes:
+        left, bottom, width, height = self.box
+        across, up = figure.get_size_inches() * POINTS
+        ax = figure.add_axes(((x + left) / across, (y + bottom) / up, width / across, height / up))
+        for axis, scale, ticks in zip(
+            (ax.xaxis, ax.yaxis), (self.x, self.y), self.ticks, strict=True
+        ):
+            if scale.log:
+                ax.set(**{f"{axis.axis_name}scale": "log"})
+                axis.minorticks_off()
+            shown = {} if self.bare else ticks
+            axis.set_ticks(list(shown), list(shown.values()), parse_math=False)
+            axis.set_label_text(scale.label, parse_math=False)
+        ax.set(
+            xlim=(self.x.low, self.x.high), ylim=(self.y.low, self.y.high), frame_on=not self.bare
+        )
+        # Labels in fixed places line up from plot to plot, and need no measuring.
+        ax.xaxis.set_label_coords(0.5, -(2 if self.bare else LINE + 6) / height)
+        widest = LETTER * max([3, *map(len, self.ticks[1].values())])
+        ax.yaxis.set_label_coords(-(widest + 9) / width, 0.5)
+        ax.set_title(self.title, loc="left", y=1, pad=7, size=10, weight="bold", parse_math=False)
+        return ax
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """A plot: its frame, what draws its marks, and what it shows, for those who cannot see it."""
+
+    frame: Frame
+    marks: Callable[[Axes], object]
+    description: str
+    photographic: bool = False
+
+    def framed(self, **changes: Any) -> "Panel":
+        return replace(self, frame=replace(self.frame, **changes))
+
+    def titled(self, title: str) -> "Panel":
+        return self.framed(title=title, height=self.frame.height + LINE)
+
+
+class Sheet(Figure):
+    """A figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(file := io.BytesIO(), format="png")
+        return file.getvalue()
+
+
+def styled() -> Any:
+    """A context in which plots take the report's style, and not the user's."""
+    return matplotlib.style.context(STYLE, after_reset=True)
+
+
+def sheet(rows: Sequence[Sequence[Panel]]) -> Figure:
+    """Rows of panels, as one figure."""
+    heights = [max(panel.frame.height for panel in row) + LINE for row in rows]
+    width = max(sum(panel.frame.width for panel in row) for row in rows)
+    with styled():
+        figure = Sheet((width / POINTS, sum(heights) / POINTS))
+        for i, row in enumerate(rows):
+            left = 0
+            for panel in row:
+                panel.marks(panel.frame.add_to(figure, left, sum(heights[i + 1 :]) + LINE / 2))
+                left += panel.frame.width
+    return figure
+
+
+class Press:
+    """Turns panels into images. Use it within :func:`styled`."""
+
+    # A frame's canvas takes up to a few megabytes.
+    MOST_FRAMES = 48
+
+    def __init__(self) -> None:
+        self._frames: dict[Frame, tuple[Any, Axes, object, set[Any]]] = {}
+
+    def image(self, panel: Panel) -> Image.Image:
+        frame = panel.frame
+        canvas, ax, blank, own = self._frames.pop(frame, None) or self._set_up(frame)
+        self._frames[frame] = canvas, ax, blank, own
+        if len(self._frames) > self.MOST_FRAMES:
+            del self._frames[next(iter(self._frames))]
+        canvas.restore_region(blank)
+        panel.marks(ax)
+        marks = [artist for artist in ax.get_children() if artist not in own]
+        for artist in sorted(marks, key=lambda artist: artist.get_zorder()):
+            ax.draw_artist(artist)
+            artist.remove()
+        return Image.frombytes(
+            "RGB", canvas.get_width_height(), canvas.buffer_rgba(), "raw", "RGBX"
+        )
+
+    @staticmethod
+    def _set_up(frame: Frame) -> tuple[Any, Axes, object, set[Any]]:
+        figure = Figure((frame.width / POINTS, frame.height / POINTS), DOTS)
+        canvas: Any = FigureCanvasAgg(figure)
+        ax = frame.add_to(figure)
+        canvas.draw()
+        return canvas, ax, canvas.copy_from_bbox(figure.bbox), set(ax.get_children())
+
+
+def number(x: float) -> str:
+    """A tick's label: short, with a true minus sign."""
+    for size, suffix in (1e6, "M"), (1e3, "k"):
+        if size <= abs(x) < 1e3 * size and x % (size / 10) == 0:
+            return number(x / size) + suffix
+    return f"{x + 0.0:.6g}".replace("e-0", "e-").replace("-", "\N{MINUS SIGN}")
+
+
+def legible(name: str, fallback: str) -> str:
+    """A user's name for a plot: shortened in the middle, and replaced if the font lacks it."""
+    font = get_font(findfont(FONT))
+    if not all(font.get_char_index(ord(letter)) for letter in name):
+        return fallback
+    half = LONGEST_NAME // 2
+    return name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def rounded_up(x: float, steps: Sequence[float] = (1, 2, 5, 10)) -> float:
+    """The next round number. Round limits let cards share their frames."""
+    power = 10.0 ** math.floor(math.log10(x)) if x > 0 else 1.0
+    return next(step * power for step in steps if step * power >= x * (1 - 1e-12))

@@ -1,0 +1,213 @@
+"""A result beside its recording, as the signals that the figures show."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unmix.audio.description import inaudible
+from unmix.audio.result import AudioSeparation
+from unmix.blocks import Blocks, Floats, Indices
+from unmix.errors import InputError
+from unmix.files import Recording, match
+from unmix.files.recording import numbered
+from unmix.files.tape import as_blocks
+from unmix.filtering import high_pass
+from unmix.inputs import as_samples
+from unmix.loading import Result
+from unmix.mapping import project
+from unmix.report.scalp import Scalp, scalps
+from unmix.report.traces import Envelope, Traces, liveliest
+from unmix.screening import drift_cutoff
+from unmix.sphering import Whitening, sphere
+
+# What each of MNE's types is called, the unit that it is read in, and how many make an SI unit.
+SENSORS = {"eeg": ("µV", 1e6), "seeg": ("µV", 1e6), "ecog": ("µV", 1e6), "dbs": ("µV", 1e6)}
+SENSORS |= {"eog": ("µV", 1e6), "ecg": ("mV", 1e3), "mag": ("fT", 1e15), "grad": ("fT/cm", 1e13)}
+DEVIATIONS = "SD"
+# Pictures are thinned to this many pixels a side.
+LONGEST_SIDE = 720
+# Each player holds this many seconds, and fewer if all together would hold more than that.
+PLAYER_SECONDS, ALL_PLAYERS_SECONDS = 15, 160
+# A room's filters are too dear to run again over more than this many seconds.
+ROOM_SECONDS = 120
+# A closer look takes this many seconds, but stays within these numbers of samples.
+CLOSE_SECONDS, CLOSE_SAMPLES = 3, (200, 4000)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`recording` has the channels of `result`, in their order."""
+
+    result: Result
+    recording: Recording
+
+    @classmethod
+    def of(cls, result: Result, X: Any) -> "Scene":
+        """For a Recording, a frame or an array."""
+        p = len(result.mean)
+        if isinstance(X, Recording):
+            recording = match(X, result.channels, p)
+        else:
+            kind = "sound" if isinstance(result, AudioSeparation) else "arrays"
+            recording = Recording(as_samples(X, "X", p, result.channels), kind, result.channels)
+        if not len(recording.data):
+            raise InputError("X is empty, so there is nothing to show.")
+        return cls(result, _thinned(replace(recording, rate=recording.rate or result.rate)))
+
+    @property
+    def is_sound(self) -> bool:
+        return self.recording.kind == "sound" and self.recording.rate is not None
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether the signals are shown high-passed. Sound is not, as it is to be heard."""
+        drifts = any(finding.code == "drift" for finding in self.result.findings)
+        return bool(self.recording.highpass or drifts) and not self.is_sound
+
+    @cached_property
+    def channels(self) -> Traces:
+        """The channels less their means, as the fit saw them, in units that suit them."""
+        return self._in_units(self._centred)
+
+    @cached_property
+    def sources(self) -> Traces:
+        """The sources, at unit variance."""
+        result, names = self.result, numbered("source", len(self.result.components))
+        if isinstance(result, AudioSeparation):
+            places = dict.fromkeys(range(len(names)), result.microphone)
+            places |= inaudible(result.mixing, result.microphone)
+            levels = np.abs(result.mixing[list(places.values()), list(places)])
+            heard = replace(result, mean=0 * result.mean).heard(self._centred.blocks, places)
+            return replace(self._centred, blocks=heard).mapped(
+                np.diag(1 / levels), names, DEVIATIONS
+            )
+        return self._centred.mapped(result.unmixing, names, DEVIATIONS)
+
+    def without(self, components: Sequence[int]) -> Traces:
+        """As `channels`, less these components."""
+        result, centred, chosen = self.result, self._centred, list(components)
+        if isinstance(result, AudioSeparation):
+            rest = replace(result, mean=0 * result.mean).without(centred.blocks, chosen)
+        else:
+            mixing, unmixing = result.mixing[:, chosen], result.unmixing[chosen]
+            rest = centred.blocks.map(lambda x: x - mixing @ (unmixing @ x))
+        return self._in_units(replace(centred, blocks=rest))
+
+    @cached_property
+    def span(self) -> range:
+        """The rows that time courses show: all, unless they take a room's filters to work out."""
+        n = len(self.recording.data)
+        too_dear = self.result.method == "room" and n > ROOM_SECONDS * (self.recording.rate or 0)
+        return self.excerpt if too_dear else range(n)
+
+    @cached_property
+    def excerpt(self) -> range:
+        """The rows for a closer look, or for a player."""
+        if self.recording.picture:
+            return range(len(self.recording.data))
+        if not self.is_sound:
+            return liveliest(self.sources, 2 * self.close_length)
+        seconds = min(PLAYER_SECONDS, ALL_PLAYERS_SECONDS / sum(self.result.mixing.shape))
+        return liveliest(self.sources, math.ceil(seconds * (self.recording.rate or 0)))
+
+    @property
+    def close_length(self) -> int:
+        return int(np.clip(CLOSE_SECONDS * (self.recording.rate or 0), *CLOSE_SAMPLES))
+
+    @cached_property
+    def courses(self) -> Envelope:
+        return self.sources.envelope(self.span)
+
+    @cached_property
+    def pictures(self) -> Floats:
+        return self.sources.read(self.span)
+
+    @cached_property
+    def near_sources(self) -> Traces:
+        """The sources to take statistics of: for sound, in the excerpt."""
+        return self.sources.within(self.excerpt) if self.is_sound else self.sources
+
+    @cached_property
+    def near_channels(self) -> Traces:
+        return self.channels.within(self.excerpt) if self.is_sound else self.channels
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The mixing, with channels of different units each on its own scale."""
+        mixing = self.result.mixing
+        return mixing / Whitening(self.result.mean, mixing.T, mixing, np.empty(0)).units[:, None]
+
+    @cached_property
+    def scalps(self) -> list[Scalp]:
+        return scalps(self.recording.names, self._types, self.recording.positions)
+
+    @cached_property
+    def gains(self) -> Floats:
+        """From the recording's own units to those of `channels`."""
+        return np.array([SENSORS.get(kind, ("", 1.0))[1] for kind in self._types])
+
+    @cached_property
+    def _types(self) -> list[str]:
+        info: Any = getattr(self.recording.origin, "info", None)
+        known = dict(zip(info.ch_names, info.get_channel_types(), strict=True)) if info else {}
+        return [known.get(name, "") for name in self.recording.names]
+
+    @cached_property
+    def _centred(self) -> Traces:
+        recording, mean = self.recording, self.result.mean[:, None]
+        samples = replace(as_blocks(recording.data), breaks=np.array(recording.breaks, np.intp))
+        if not (used := self.result.mixing.any(axis=1)).all():  # The others may be missing.
+            samples = samples.map(lambda x: np.where(used[:, None], x, mean))
+        keep = self._fitted_rows(samples)
+        kept: Indices | None = None if keep is None else np.flatnonzero(keep)
+        samples = samples if keep is None else samples.where(keep)
+        cutoff = self._cutoff(samples) if self.is_filtered else None
+        samples = high_pass(samples, cutoff) if cutoff else samples.map(np.subtract, mean)
+        names = recording.names
+        return Traces(samples, names, ("",) * len(names), len(recording.data), recording.rate, kept)
+
+    def _cutoff(self, samples: Blocks) -> float | None:
+        """In cycles a sample. One that the fit chose for itself is found again in the same way."""
+        if self.recording.highpass and self.recording.rate:
+            return self.recording.highpass / self.recording.rate
+        sphering = sphere(samples)
+        return drift_cutoff(samples.map(project, sphering.mean, sphering.matrix))
+
+    def _fitted_rows(self, samples: Blocks) -> Any:
+        """A mask without the rows that are missing, glitches or marked bad, if there are any."""
+        if not isinstance(self.recording.data, np.ndarray):  # Long sound, which is not read twice.
+            return None
+        keep = samples.map(lambda x: np.isfinite(x).all(axis=0, keepdims=True)).collect(bool)[0]
+        if not keep.any():
+            raise InputError("Every row has a missing value, so there is nothing to show.")
+        good = keep.copy() if self.recording.valid is None else keep & self.recording.valid
+        for finding in self.result.findings:
+            if finding.code == "glitches" and self.result.n_samples == len(keep):
+                good[list(finding.samples)] = False
+        keep = good if good.any() else keep
+        return None if keep.all() else keep
+
+    def _in_units(self, traces: Traces) -> Traces:
+        form = self.recording.form
+        stated = (
+            dict(zip(form.columns, form.headings[-1], strict=True)) if form.headings[1:] else {}
+        )
+        units = tuple(
+            SENSORS[kind][0] if kind in SENSORS else stated.get(name, "").strip("'\"()[] ")
+            for name, kind in zip(traces.names, self._types, strict=True)
+        )
+        blocks = traces.blocks.map(np.multiply, self.gains[:, None])
+        return replace(traces, blocks=blocks, units=units)
+
+
+def _thinned(recording: Recording) -> Recording:
+    """Large pictures with every so many pixels, and any other recording as it is."""
+    if not recording.picture:
+        return recording
+    step = -(-max(recording.picture) // LONGEST_SIDE)
+    pixels = recording.data.reshape(*recording.picture, -1)[::step, ::step]
+    return replace(recording, data=pixels.reshape(-1, pixels.shape[-1]), picture=pixels.shape[:-1])
