@@ -120,7 +120,8 @@ def test_gaussian_sources_are_separated_by_their_spectra(seed):
 
 def test_the_order_of_unordered_rows_tells_nothing():
     X = mixed(autoregressive(np.random.default_rng(0), 3000, [0.8, 0.4, -0.7]))[0]
-    fits = [unmix.separate(rows, ordered=False) for rows in (X, X[::-1])]
+    with pytest.warns(unmix.SeparationWarning, match="Gaussian"):
+        fits = [unmix.separate(rows, ordered=False) for rows in (X, X[::-1])]
     with_lags = unmix.separate(X).transform(X)
     assert matched_correlation(fits[0].transform(X), fits[1].transform(X)).min() > 0.999
     assert matched_correlation(fits[0].transform(X), with_lags).min() < 0.95

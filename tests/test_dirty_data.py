@@ -64,22 +64,26 @@ def test_too_many_gaps_are_refused(blank, cause):
         unmix.separate(X)
 
 
+def scattered(rng, shape):
+    return standardised(rng.normal(size=shape[::-1])).T
+
+
 GLITCHES = {
-    "in all directions": lambda rng, X, rows: X[rows] + 300 * rng.choice([-1, 1], (len(rows), 1)) * standardised(rng.normal(size=(X.shape[1], len(rows)))).T,
-    "of all sizes": lambda rng, X, rows: standardised(rng.normal(size=(X.shape[1], len(rows)))).T * np.geomspace(1e2, 1e12, len(rows))[:, None],
-    "on one channel": lambda rng, X, rows: X[rows] + np.eye(X.shape[1])[1] * rng.uniform(200, 900, (len(rows), 1)),
-    "a marker value": lambda rng, X, rows: np.full(X[rows].shape, -9999),
-}  # fmt: skip
+    "in all directions": lambda rng, x: x + 300 * scattered(rng, x.shape),
+    "of all sizes": lambda rng, x: scattered(rng, x.shape) * np.geomspace([1e2], [1e12], len(x)),
+    "on one channel": lambda rng, x: x + np.eye(x.shape[1])[1] * rng.uniform(200, 900, (len(x), 1)),
+    "a marker value": lambda rng, x: np.full(x.shape, -9999),
+}
 
 
 @pytest.mark.parametrize("kind", GLITCHES)
 @few
-@given(seeds, st.sampled_from([4, 10]), st.sampled_from([1, 15]))
-def test_glitches_are_listed_and_left_out(kind, seed, k, count):
+@given(seeds, st.sampled_from([4, 10]), st.sampled_from([1, 15]), st.sampled_from([0, 2]))
+def test_glitches_are_listed_and_left_out(kind, seed, k, count, spare):
     rng = np.random.default_rng(seed)
-    X, A, S = mixture(seed, k)
+    X, A, S = mixture(seed, k, n_channels=k + spare)
     rows = np.sort(rng.choice(len(X) // 10, count, replace=False)) * 10
-    X[rows] = GLITCHES[kind](rng, X, rows)
+    X[rows] = GLITCHES[kind](rng, X[rows])
     result = unmix.separate(X)
     assert finding(result, "glitches").samples == tuple(rows)
     assert quality(result, A, S) > 0.99
@@ -120,13 +124,17 @@ def test_rare_events_are_sources(kind, seed):
     assert quality(result, A, S) > 0.99
 
 
+def walks(rng, n):
+    return standardised(rng.normal(size=(n, 4)).cumsum(axis=0))
+
+
 DRIFTS = {
-    "wandering": lambda rng, n: 8 * standardised(rng.normal(size=(n, 4)).cumsum(axis=0)),
-    "mild": lambda rng, n: 3 * standardised(rng.normal(size=(n, 4)).cumsum(axis=0)),
+    "wandering": lambda rng, n: 8 * walks(rng, n),
+    "mild": lambda rng, n: 3 * walks(rng, n),
     "settling": lambda rng, n: 500 * np.exp(-np.linspace(0, 1, n)[:, None] * rng.uniform(1, 9, 4)),
-    "one channel": lambda rng, n: standardised(rng.normal(size=(n, 1)).cumsum(axis=0)) * [0, 9, 0, 0],
+    "one channel": lambda rng, n: walks(rng, n) * [0, 9, 0, 0],
     "swaying": lambda rng, n: 9 * np.sin(np.linspace(0, 1, n)[:, None] * rng.uniform(9, 90, 4)),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("kind", DRIFTS)

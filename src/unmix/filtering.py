@@ -8,6 +8,8 @@ from unmix.blocks import Array, Blocks
 
 # Two moving averages of L samples pass half the amplitude at this many cycles per L.
 HALF_AMPLITUDE = 0.443
+# Shrinking windows pass little near the ends, so only stretches of this many half-windows get them.
+ROOM = 20
 
 
 def high_pass(samples: Blocks, cutoff: float) -> Blocks:
@@ -24,8 +26,12 @@ def high_pass(samples: Blocks, cutoff: float) -> Blocks:
         first, last = max(start - 2 * half, 0), min(stop + 2 * half, n)
         times = np.arange(first, last)
         stretch = np.searchsorted(bounds, times, side="right")
-        begin = np.maximum(times - half, np.maximum(bounds[stretch - 1], first)) - first
-        end = np.minimum(times + half + 1, np.minimum(bounds[stretch], last)) - first
+        opens, closes = bounds[stretch - 1], bounds[stretch]
+        # Near an end the window shrinks on both sides, to stay blind to trends, if there is room.
+        centred = np.minimum(half, np.minimum(times - opens, closes - 1 - times))
+        reach = np.where(closes - opens > ROOM * half, centred, half)
+        begin = np.maximum(times - reach, np.maximum(opens, first)) - first
+        end = np.minimum(times + reach + 1, np.minimum(closes, last)) - first
         weight = samples.operand(1 / (end - begin))
         windows = [xp.asarray(edge, device=samples.like.device) for edge in (begin, end)]
 

@@ -3,14 +3,16 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from numpy.typing import ArrayLike
 
 from unmix.assessment import Assessment, assess, has_failed, improves
-from unmix.blocks import Blocks, own_cores
+from unmix.blocks import own_cores
 from unmix.errors import SeparationWarning
 from unmix.inputs import as_breaks, as_cutoff, as_mask, as_names, as_recording
+from unmix.placing import as_blocks
 from unmix.screening import Rows, drift_cutoff, drift_finding, is_sorted, prepare
 from unmix.separation import Separation
 from unmix.solvers import Options, choose_method, solve
@@ -33,6 +35,8 @@ def separate(
     valid: ArrayLike | None = None,
     breaks: ArrayLike | None = None,
     channels: Sequence[str] | None = None,
+    memory_limit: float | str | None = None,
+    device: str | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Separation:
     """Find the independent sources of which the channels are mixtures.
@@ -40,7 +44,8 @@ def separate(
     Parameters
     ----------
     X : (n_samples, n_channels)
-        Any real type and memory order. It is never modified.
+        Any real type and memory order. It is never modified. A memory map, an HDF5, Zarr or Dask
+        array, or a PyTorch or CuPy array is fitted where it is.
     n_components
         How many principal directions to keep: a number, a share of the variance, or the name of a
         criterion of `estimate_dimension`. By default, all that are not a floor of noise.
@@ -69,6 +74,11 @@ def separate(
         Rows that do not follow on from the one before. No filter or lag crosses them.
     ordered
         Whether the rows are a time series. If not, nothing is inferred from their order.
+    memory_limit
+        Bytes, or a size such as ``"1GB"``. Samples that do not fit in it, or by default in the
+        memory that is free, are read again for each pass.
+    device
+        A PyTorch device, such as ``"cuda"``, on which to fit a NumPy array or a file.
     progress
         Called with a few words whenever the fit moves on.
 
@@ -84,7 +94,8 @@ def separate(
     method = choose_method(method, tuned=contrast is not None or algorithm is not None)
     options = Options.checked(contrast, algorithm, start, tol, max_iter, ordered, progress)
     cutoff = as_cutoff(highpass, rate, ordered)
-    samples = Blocks.of(as_recording(X, n_components, min_channels=2))
+    check = partial(as_recording, n_components=n_components, min_channels=2)
+    samples = as_blocks(X, check, memory_limit, device)
     if breaks is not None:
         samples = replace(samples, breaks=as_breaks(breaks, samples.n_samples))
     keep = None if valid is None else as_mask(valid, samples.n_samples)
@@ -101,10 +112,10 @@ def separate(
 
     with own_cores():
         best = fit(rows, cutoff)
-        may_filter = options.ordered and not cutoff and start is None and has_failed(best)
-        if may_filter and (cutoff := drift_cutoff(best.data.sphered)):
+        may_filter = options.ordered and not cutoff and start is None
+        if may_filter and (cutoff := drift_cutoff(best.data.sphered)) and has_failed(best):
             filtered = fit(best.data.rows.noting(drift_finding(cutoff, rate)), cutoff)
-            best = filtered if improves(filtered, best) else best
+            best = filtered if improves(filtered, best, cutoff) else best
         result = best.result(method, None if rate is None else float(rate))
     if best.doubt:
         warnings.warn(best.doubt, SeparationWarning, stacklevel=2)

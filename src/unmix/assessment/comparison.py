@@ -1,42 +1,63 @@
-"""Whether a fit has failed in the way that drift causes, and whether another does better.
+"""Whether a fit has failed, and whether a fit of filtered samples does better.
 
-Both are judged without regard to the order of the samples. A slow source, or a table sorted by
-something unseen, then passes as any other data would.
+A filter leaves the mixing as it is. So if the plain fit is right, as it is for a slow source, its
+fast outputs are sources of the filtered fit too, and any other filtered source belongs to one slow
+output. Drift shows as a disagreement, in which the filtered outputs are the more independent.
 """
 
 import numpy as np
 
 from unmix.assessment.verdicts import Assessment
-from unmix.blocks import unit_rows
+from unmix.blocks import Floats, row_lengths
+from unmix.gaussianity import correlation_time
+from unmix.solvers.tangles import entanglement
 
-# Independent outputs' sizes correlate by less than this, plus the second figure over √n.
-TANGLED, CHANCE = 0.03, 3
-# Fits agree if every output of one correlates this well with an output of the other.
-AGREEMENT = 0.995
+# Independent outputs have an entanglement of about 1, whatever the order of their samples.
+TANGLED, SAMPLES = 1.1, 1 << 14
+# Two outputs, or two mixing columns, agree if the cosine between them is this high.
+AGREEMENT = 0.985
+# A filtered source is evidence only if less than this share of power leaks to and from it.
+CLEAR = 0.015
+# An output that stays correlated for this many periods of the cutoff is what is left of a slow one.
+REMNANT = 2
 
 
 def has_failed(fit: Assessment) -> bool:
     """Whether its outputs are tangled, or more than one of them is Gaussian."""
-    return _tangle(fit) > TANGLED or _n_gaussian(fit) > 1
+    return fit.evidence.gaussian.sum() > 1 or _tangle(fit) > TANGLED
 
 
-def improves(other: Assessment, fit: Assessment) -> bool:
-    """Whether `other` is a different answer, and plainly a better one."""
-    mapped = other.rotation @ other.data.kept.matrix @ fit.data.kept.inverse
-    likeness = np.abs(unit_rows(mapped) @ fit.rotation.T).max(axis=1)
-    if other.doubt or (likeness.min() > AGREEMENT and len(mapped) == len(fit.rotation)):
+def improves(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
+    """Whether the filtered fit finds clear sources that the plain one does not, and is sounder."""
+    if filtered.doubt or _agree(filtered, plain, cutoff):
         return False
-    if _n_gaussian(other) != _n_gaussian(fit):
-        return _n_gaussian(other) < _n_gaussian(fit) and _tangle(other) <= max(
-            _tangle(fit), TANGLED
-        )
-    return _tangle(fit) > TANGLED and _tangle(other) < _tangle(fit) / 2
+    n_gaussian = max(filtered.evidence.gaussian.sum(), 1)
+    before, after = _tangle(plain) - 1, _tangle(filtered) - 1
+    if n_gaussian < plain.evidence.gaussian.sum():
+        return after < max(before, TANGLED - 1)
+    return after < before / 2
+
+
+def _agree(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
+    rotation = filtered.solution.rotation
+    # How much of each filtered source is in each plain output.
+    parts = plain.rotation @ plain.data.kept.matrix @ filtered.data.kept.inverse @ np.linalg.inv(rotation)
+    leakage = filtered.evidence.leakage
+    clear = ~filtered.evidence.gaussian & (np.sum(leakage + leakage.T, axis=1) < CLEAR)
+    fast = row_lengths(parts) ** 2 > 0.5
+    twins = np.abs(parts[fast]).argmax(axis=1)
+    if not _are_pure(parts[fast][clear[twins]]):
+        return False
+    # What is left of a slow source is too faint to be placed beside the fast ones.
+    clear[twins] = False
+    clear &= correlation_time(filtered.data.sphered, rotation, 2) < REMNANT / cutoff
+    return bool(fast.all()) or _are_pure(parts[~fast][:, clear].T)
+
+
+def _are_pure(rows: Floats) -> bool:
+    return bool(np.all(np.abs(rows).max(axis=1) >= AGREEMENT * row_lengths(rows)))
 
 
 def _tangle(fit: Assessment) -> float:
-    chance = CHANCE / np.sqrt(fit.data.sphered.n_samples)
-    return float(fit.evidence.overall_dependence.max(axis=1).mean() - chance)
-
-
-def _n_gaussian(fit: Assessment) -> int:
-    return max(int(fit.evidence.gaussian.sum()), 1)
+    pairs = entanglement(fit.data.sphered.subsample(SAMPLES).fetch(fit.rotation))
+    return float(np.triu(pairs, 1).sum() / max(len(pairs) * (len(pairs) - 1) / 2, 1))

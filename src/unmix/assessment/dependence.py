@@ -7,7 +7,7 @@ from unmix.blocks import Floats, row_lengths
 
 # Loudness is compared within windows of this many samples. Independent sources are often loud
 # together for a while by chance, but they do not rise and fall together from sample to sample.
-WINDOW = 64
+WINDOW, MAX_WINDOWS = 64, 512
 # Evidence counts at this many standard errors, which chance seldom reaches among all the pairs.
 SIGNIFICANT = 5.5
 # A two-level source has no variation in size, to speak of.
@@ -19,39 +19,32 @@ FRAME, MIN_FRAME, COHERENCE_VALUES, MAX_MICROPHONES = 256, 32, 1 << 17, 16
 CHANCE = 5
 
 
-def dependence(segments: Segments) -> tuple[Floats, Floats]:
-    """For each pair, the correlation of their sizes: within windows if significant, and overall.
+def dependence(segments: Segments) -> Floats:
+    """For each pair, the correlation of their sizes within windows, where it is significant.
 
     Windows are taken as independent trials, and the samples within one are not.
     """
-    _, k, length = segments.outputs.shape
+    count, k, length = segments.outputs.shape
     window = min(max(WINDOW, k), length)
-    used = length // window * window
+    used = min(length, max(window, MAX_WINDOWS * window // count)) // window * window
 
     def kernel(y: Floats) -> list[Floats]:
         size = np.tanh(y[..., :used])
         size *= size
+        spread = np.vecdot(size, size) - size.sum(axis=-1) ** 2 / used
         windows = size.reshape(len(y), k, -1, window).swapaxes(1, 2)
-        levels = windows @ np.full(window, 1 / window, y.dtype)
-        windows -= levels[..., None]
-        products = windows @ windows.mT
-        sums = [products.sum(axis=1), levels.mT @ levels * window, levels.sum(axis=1) * window]
-        products *= products
-        return [part.sum(axis=0, keepdims=True) for part in (*sums, products.sum(axis=1))]
+        windows -= windows @ np.full((window, 1), 1 / window, y.dtype)
+        products = (windows @ windows.mT).reshape(-1, k, k)
+        return [products.sum(axis=0)[None], np.einsum("wij,wij->ij", products, products)[None], spread]
 
-    n = len(segments.outputs) * used
-    local, between, mean, squares = (
-        part.sum(axis=0) * length / n for part in segments.means(kernel)
-    )
-    covariance = local + between - mean[:, None] * mean
-    spread = np.sqrt(np.maximum(covariance.diagonal(), MIN_VARIANCE))
-    scale = (1 - np.eye(k)) / (spread[:, None] * spread)
-    significant = local**2 * n > SIGNIFICANT**2 * squares
-    return scale * np.abs(local) * significant, scale * np.abs(covariance)
+    total, squares, spread = (part.sum(axis=0) * length for part in segments.means(kernel))
+    spread = np.sqrt(np.maximum(spread, MIN_VARIANCE * count * used))
+    significant = total**2 > SIGNIFICANT**2 * squares
+    return np.asarray(np.abs(total) / (spread[:, None] * spread) * significant * (1 - np.eye(k)))
 
 
 def coherence(segments: Segments) -> Floats:
-    """For each pair, the share of one's power that a filter can predict from the other."""
+    """For each pair, the share of their power that they have in common, whatever its delay."""
     _, k, length = segments.outputs.shape
     frame = min(FRAME, length)
     if k > MAX_MICROPHONES or frame < MIN_FRAME:
@@ -63,8 +56,8 @@ def coherence(segments: Segments) -> Floats:
     powers = spectra.real**2 + spectra.imag**2
     bands, total = powers[2:].sum(axis=2) + 1e-20, powers.sum(axis=(0, 2)) + 1e-20
     crossed = np.abs(spectra[2:] @ spectra[2:].conj().mT) ** 2 - CHANCE * powers[2:] @ powers[2:].mT
-    predicted = np.sum(np.maximum(crossed, 0) / bands[:, None, :], axis=0) / total[:, None]
-    return np.asarray(np.maximum(predicted, predicted.T) * (1 - np.eye(k)))
+    shared = np.sum(np.maximum(crossed, 0) / np.maximum(bands[:, None], bands[..., None]), axis=0)
+    return np.asarray(shared / np.sqrt(total[:, None] * total) * (1 - np.eye(k)))
 
 
 def changes(errors: Floats) -> Floats:

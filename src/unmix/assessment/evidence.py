@@ -24,8 +24,8 @@ class Evidence:
         The expected power of source j in output i.
     inseparable
         Pairs that differ in nothing that the method looks at.
-    dependence, overall_dependence
-        The correlation of the outputs' sizes from sample to sample, and over all the samples.
+    dependence
+        The correlation of the outputs' sizes from sample to sample.
     coherence
         The share of power that they have in common once delays are allowed for.
     change
@@ -36,7 +36,6 @@ class Evidence:
     leakage: Floats
     inseparable: NDArray[np.bool]
     dependence: Floats
-    overall_dependence: Floats
     coherence: Floats
     change: Floats
 
@@ -62,7 +61,7 @@ def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
     np.fill_diagonal(inseparable, False)
     echoes = coherence(segments) if ordered else np.zeros((k, k))
     return Evidence(
-        gaussian, leakage, inseparable, *dependence(segments), echoes, change * ~inseparable
+        gaussian, leakage, inseparable, dependence(segments), echoes, change * ~inseparable
     )
 
 

@@ -8,8 +8,8 @@ in float64 and in an order that does not depend on the number of threads.
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, pairwise
-from typing import Any, TypeAlias
+from itertools import pairwise
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from unmix.blocks.threads import run_all
 
 Kernel: TypeAlias = Callable[..., Sequence[Array]]
 Span: TypeAlias = tuple[int, int]
+Result = TypeVar("Result")
+Work: TypeAlias = Callable[[Iterable[Span]], Result]  # what a pass does with some blocks
+Join: TypeAlias = Callable[[list[Result]], Result]  # makes one result of consecutive ones
 
 # A block and what a kernel makes of it stay in or near one core's L2 cache.
 BLOCK_BYTES = 512 << 10
@@ -36,6 +39,8 @@ NARROW = 16
 @dataclass(frozen=True, eq=False)
 class Blocks:
     """Samples in time order that can be read again and again.
+
+    These are in memory. A subclass for each other place changes how a pass is run, and what is kept.
 
     Attributes
     ----------
@@ -59,11 +64,9 @@ class Blocks:
     @classmethod
     def of(cls, samples: Array) -> "Blocks":
         """Read an array of (n_samples, n_channels), of any real type, as float64."""
-        xp = namespace(samples)
-        layout = {"order": "C"} if xp is np and samples.shape[1] < NARROW else {}
 
         def read(start: int, stop: int) -> Array:
-            return xp.asarray(samples[start:stop, :].mT, dtype=xp.float64, **layout)
+            return as_double(samples[start:stop, :].mT)
 
         return cls(read, read(0, 0), samples.shape[0])
 
@@ -71,17 +74,22 @@ class Blocks:
     def n_channels(self) -> int:
         return int(self.like.shape[0])
 
+    @property
+    def n_bytes(self) -> int:
+        return self.n_samples * _sample_bytes(self.like)
+
     @cached_property
     def xp(self) -> Any:
         return namespace(self.like)
 
     def operand(self, matrix: Floats) -> Array:
         """A small matrix in the blocks' own library, device and type, for use in a kernel."""
+        matrix = matrix if self.xp is np else np.array(matrix)  # PyTorch takes no reversed view
         return self.xp.asarray(matrix, dtype=self.like.dtype, device=self.like.device)
 
     # Other views of the samples
 
-    def map(self, function: Callable[..., Array], *matrices: Floats) -> "Blocks":
+    def map(self, function: Callable[..., Array], *matrices: Floats) -> Self:
         """Lazily apply ``function(block, *matrices)``, which treats each sample by itself."""
         operands = [self.operand(matrix) for matrix in matrices]
 
@@ -93,7 +101,7 @@ class Blocks:
         narrowing = min(1, _sample_bytes(like) / max(_sample_bytes(self.like), 1))
         return replace(self, read=read, like=like, block_bytes=int(self.block_bytes * narrowing))
 
-    def select(self, starts: Indices, stops: Indices) -> "Blocks":
+    def select(self, starts: Indices, stops: Indices) -> Self:
         """Lazily keep these runs of samples, which are in order, with a break after each."""
         starts, stops = starts[stops > starts], stops[stops > starts]
         edges = np.concatenate([[0], np.cumsum(stops - starts)])
@@ -135,7 +143,9 @@ class Blocks:
 
     def cache(self) -> "Blocks":
         """Read everything once, and keep it in float32 for the passes to come."""
-        stored = self.collect(self.xp.float32)
+        return self._holding(self.collect(self.xp.float32))
+
+    def _holding(self, stored: Array) -> "Blocks":
         return Blocks(lambda a, b: stored[:, a:b], stored[:, :0], self.n_samples, self.breaks)
 
     # Passes
@@ -145,17 +155,18 @@ class Blocks:
         shape = (self.n_channels, self.n_samples)
         stored = self.xp.empty(shape, dtype=dtype, device=self.like.device)
 
-        def store(hand: Sequence[Span]) -> None:
+        def store(hand: Iterable[Span]) -> None:
             for start, stop in hand:
                 block = self.read(start, stop)  # NumPy converts as it stores; others may not
                 stored[:, start:stop] = block if self.xp is np else self.xp.astype(block, dtype)
 
-        run_all(store, self._hands)
+        self._run(store, lambda _: None)
         return stored
 
-    def fetch(self, matrix: Floats) -> Floats:
-        """``matrix @ samples``, as a new NumPy array. Meant for subsamples."""
-        return to_host(self.map(lambda x, rows: rows @ x, matrix).collect(self.like.dtype))
+    def fetch(self, matrix: Floats | None = None) -> Floats:
+        """The samples, or ``matrix @ samples``, as a new NumPy array. Meant for subsamples."""
+        outputs = self if matrix is None else self.map(lambda x, rows: rows @ x, matrix)
+        return to_host(outputs.collect(self.like.dtype))
 
     def above(self, bar: float) -> tuple[Indices, Floats]:
         """The places at which the first channel is above the bar, and its values there."""
@@ -165,9 +176,11 @@ class Blocks:
             places = np.flatnonzero(values > bar)
             return places + span[0], values[places]
 
-        found = run_all(lambda hand: list(map(search, hand)), self._hands)
-        places, values = zip(*chain.from_iterable(found), strict=True)
-        return np.concatenate(places), np.concatenate(values)
+        def join(found: list[tuple[Indices, Floats]]) -> tuple[Indices, Floats]:
+            places, values = zip(*found, strict=True)
+            return np.concatenate(places), np.concatenate(values)
+
+        return join(self._run(lambda hand: join(list(map(search, hand))), join))
 
     def mean(self, kernel: Kernel, *matrices: Floats, lags: Sequence[int] = ()) -> list[Floats]:
         """Average ``kernel(tiles, *matrices)`` over the samples.
@@ -175,20 +188,30 @@ class Blocks:
         With `lags`, the kernel's second argument is a list of the tiles that many samples later,
         with zeros where a break or the end comes between.
         """
-        totals = run_all(self._summing(kernel, matrices, lags), self._hands)
+        totals = self._run(self._summing(kernel, matrices, lags), _add, None, max(lags, default=0))
         return [total / self.n_samples for total in _add(totals)]
 
     def segment_means(
         self, edges: Indices, kernel: Kernel, *matrices: Floats, lags: Sequence[int] = ()
     ) -> list[Floats]:
         """As `mean`, for each segment between consecutive `edges`, stacked on a new first axis."""
-        segments = [self._spans(start, stop) for start, stop in pairwise(edges.tolist())]
-        totals = run_all(self._summing(kernel, matrices, lags), segments)
+        totals = self._run(self._summing(kernel, matrices, lags), _add, edges, max(lags, default=0))
         return [(np.stack(parts).T / np.diff(edges)).T for parts in zip(*totals, strict=True)]
+
+    def _run(
+        self, work: Work[Result], join: Join[Result], edges: Indices | None = None, reach: int = 0
+    ) -> list[Result]:
+        """Do the work on each segment between `edges`, or else on each of some hands of blocks.
+
+        It reads up to `reach` samples past a block. A place that splits a hand will `join` it.
+        """
+        if edges is None:
+            return run_all(work, self._hands)
+        return run_all(work, [self._spans(*segment) for segment in pairwise(edges.tolist())])
 
     def _summing(
         self, kernel: Kernel, matrices: Sequence[Floats], lags: Sequence[int]
-    ) -> Callable[[Sequence[Span]], list[Floats]]:
+    ) -> Work[list[Floats]]:
         xp = self.xp
         operands = [self.operand(matrix) for matrix in matrices]
 
@@ -217,7 +240,7 @@ class Blocks:
 
     # How the samples are cut up
 
-    @cached_property
+    @property
     def _tile_length(self) -> int:
         return SHORT_TILE if self.n_channels <= SHORT_TILE_CHANNELS else LONG_TILE
 
@@ -243,6 +266,13 @@ class Blocks:
         spans = self._spans(0, self.n_samples)
         size = -(-len(spans) // MAX_HANDS)
         return [spans[first : first + size] for first in range(0, len(spans), size)] or [[]]
+
+
+def as_double(block: Array) -> Array:
+    """A block of any real type, in float64."""
+    if isinstance(block, np.ndarray):
+        return np.asarray(block, np.float64, "C" if len(block) < NARROW else None)
+    return namespace(block).astype(block, namespace(block).float64, copy=False)
 
 
 def _sample_bytes(like: Array) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unmix.blocks import Blocks, namespace, to_host
+from unmix.blocks import Blocks, namespace
 from unmix.findings import Finding
 
 # Rising or falling over this many scattered samples is no accident.
@@ -17,9 +17,9 @@ FASTEST_OCTAVE = 2
 
 def is_sorted(samples: Blocks) -> bool:
     """Whether some channel only ever rises or falls, other than a clock or a counter."""
-    some = samples.subsample(SORTED_SAMPLES, n_runs=8)
-    steps = np.diff(to_host(some.read(0, some.n_samples)))
-    monotone = (steps.min(axis=1) >= 0) != (steps.max(axis=1) <= 0)
+    values = samples.subsample(SORTED_SAMPLES, n_runs=8).fetch()
+    steps = np.diff(np.where(np.isfinite(values), values, np.nan))
+    monotone = ((steps > 0).any(axis=1) != (steps < 0).any(axis=1)) & (np.isnan(steps).mean(axis=1) < 0.5)
     first = steps[monotone, :4]
     return not np.all(np.ptp(first, axis=1) < 0.05 * np.abs(first[:, 0]))
 
@@ -34,7 +34,8 @@ def drift_cutoff(sphered: Blocks) -> float | None:
     edges = np.arange(N_SEGMENTS + 1) * sphered.n_samples // N_SEGMENTS
     (means,) = sphered.segment_means(edges, lambda v: (namespace(v).sum(v, axis=-1),))
     _, spread, directions = np.linalg.svd(means, full_matrices=False)
-    slow = directions[spread**2 > SLOW_SHARE * N_SEGMENTS][:MAX_DIRECTIONS]
+    chance = (np.sqrt(N_SEGMENTS) + np.sqrt(sphered.n_channels)) ** 2 / sphered.n_samples
+    slow = directions[spread**2 / N_SEGMENTS > SLOW_SHARE + chance][:MAX_DIRECTIONS]
     if not len(slow):
         return None
 

@@ -5,88 +5,106 @@ along one line, so a blink or a heartbeat has other large samples in line with i
 none, unless it strikes one channel alone or repeats one value, which no source does.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix.blocks import Array, Blocks, Floats, Indices, namespace, row_lengths, to_host
+from unmix.blocks import Array, Blocks, Floats, Indices, namespace, row_lengths
+from unmix.mapping import project
 
 # A sample is worth a look if its squared distance is this many times the mean, or if it holds this
 # share of some direction's whole variance. Glitches inflate that variance, so the bar is low.
 STANDS_OUT, LEVERAGE = 12, 0.25
-# At most this share of the samples are looked at, and this many of them serve as witnesses.
-MAX_SHARE, MAX_WITNESSES = 0.05, 1000
+# At most this share and number of the samples are looked at, and so many serve as witnesses.
+MAX_SHARE, MAX_SUSPECTS, MAX_WITNESSES = 0.05, 20_000, 500
 # With fewer samples for each direction, every one of them has a direction to itself.
 MIN_SAMPLES = 10
 # The ordinary cloud is measured on this many samples, or on more for each direction.
 CLOUD_SAMPLES, CLOUD_PER_DIRECTION = 2048, 20
 # A glitch is this many times as far out as the cloud's 95th percentile, or more for heavy tails.
 FAR = 5
-# Samples are in line to within the cloud's radius, or this share of their distance.
-ANGLE = 0.02
+# Float32 places a sample to within this share of its distance.
+ROUNDING = 3e-7
 # A source has at least this many samples in line, and this many times what chance would add.
 MIN_SUPPORT, CHANCE_FACTOR = 3, 2
 # A pop on one channel lasts this many samples at most, with the second figure of calm around it.
 MAX_POP, POP_CLEARANCE = 2, 8
+# It is at least this many of the channel's deviations high, which the pops themselves inflate.
+POP_HEIGHT = 4
 # A direction that only glitches occupy is given this variance, so that it can be sphered.
-EMPTY = 1e-13
+EMPTY = 1e-10
+
+
+@dataclass(frozen=True)
+class _Cloud:
+    """The ordinary samples' centre and sphering; in that measure, their radius and tails' reach."""
+
+    centre: Floats
+    sphering: Floats
+    radius: float
+    reach: float
+
+    @classmethod
+    def without(cls, sphered: Blocks, suspects: Indices) -> "_Cloud":
+        others = sphered.select(np.r_[0, suspects + 1], np.r_[suspects, sphered.n_samples])
+        size = max(CLOUD_SAMPLES, CLOUD_PER_DIRECTION * sphered.n_channels)
+        points = others.subsample(size).fetch().T.astype(float)
+        points -= (centre := points.mean(axis=0))
+        covariance = points.T @ points / len(points) + EMPTY * np.eye(len(centre))
+        sphering = np.linalg.inv(np.linalg.cholesky(covariance))
+        sizes = np.sort(row_lengths(points @ sphering.T)) + ROUNDING
+        edge = sizes[len(sizes) * 19 // 20]
+        tail = edge / sizes[len(sizes) // 2]
+        return cls(centre, sphering, edge * max(tail, 1.5), edge * max(FAR, tail**2))
+
+    def locate(self, sphered: Blocks, places: Indices) -> Floats:
+        return (sphered.select(places, places + 1).fetch().T - self.centre) @ self.sphering.T
+
+    def in_line(self, lines: Floats, points: Floats) -> NDArray[np.bool]:
+        """For each line from the centre and each point, whether they are in line."""
+        lengths, squares = row_lengths(lines)[:, None] + 1e-300, np.vecdot(points, points)
+        along = lines / lengths @ points.T
+        return np.asarray(squares - along**2 < self.radius**2 + ROUNDING**2 * squares)
 
 
 def find_glitches(sphered: Blocks, channel_axes: Floats) -> Indices:
-    """The places of the glitches. A column of `channel_axes` is where a lone channel points."""
-    suspects = _suspects(sphered)
-    if not len(suspects):
-        return suspects
-    sphering, centre, radius, reach = _cloud(sphered, suspects)
-    chosen = sphered.select(suspects, suspects + 1)
-    points = (to_host(chosen.collect(chosen.like.dtype)).T - centre) @ sphering.T
-    sizes = row_lengths(points)
-    far = sizes > reach
-    if not far.any():
-        return suspects[:0]
+    """The places of the glitches. A column of `channel_axes` is one deviation of one channel."""
+    k, n = sphered.n_channels, sphered.n_samples
+    none = np.empty(0, np.intp)
+    if k < 2 or n < MIN_SAMPLES * k:
+        return none
+    if not len(suspects := _beyond(sphered, min(STANDS_OUT * k, LEVERAGE * n))):
+        return none
+    cloud = _Cloud.without(sphered, suspects)
+    if row_lengths(cloud.locate(sphered, suspects)).max() < cloud.reach:
+        return none
 
-    events = np.cumsum(np.diff(suspects, prepend=0) > POP_CLEARANCE)
-    brief = np.bincount(events)[events] <= MAX_POP
-    pops = _in_line((sphering @ channel_axes).T, points[far], radius).any(axis=0) & brief[far]
+    places = _beyond(sphered.map(project, cloud.centre, cloud.sphering), (2 * cloud.radius) ** 2)
+    if not len(places):
+        return none
+    points = cloud.locate(sphered, places)
+    far = row_lengths(points) > cloud.reach
+    events = np.cumsum(np.diff(places, prepend=0) > POP_CLEARANCE)
+    pops = (np.bincount(events)[events] <= MAX_POP)[far]
+    axes = (cloud.sphering @ channel_axes).T
+    tall = row_lengths(points[far]) > POP_HEIGHT * row_lengths(axes)[:, None]
+    pops &= np.any(cloud.in_line(axes, points[far]) & tall, axis=0)
 
-    distinct = np.unique(points[sizes > 2 * radius], axis=0)
+    distinct = np.unique(points, axis=0)
     witnesses = distinct[np.argsort(-row_lengths(distinct))[:MAX_WITNESSES]]
-    support = _in_line(points[far], witnesses, radius).sum(axis=1)
+    in_line = cloud.in_line(points[far], witnesses) | cloud.in_line(witnesses, points[far]).T
     # In few dimensions, some witnesses are in line by chance.
-    widths = np.minimum(radius / row_lengths(witnesses) + ANGLE, 1)
-    chance = np.sum(widths ** (sphered.n_channels - 1)) / np.sqrt(sphered.n_channels)
-    return suspects[far].compress(pops | (support < MIN_SUPPORT + CHANCE_FACTOR * chance))
+    widths = cloud.radius / np.minimum(row_lengths(witnesses), row_lengths(points[far])[:, None])
+    chance = np.sum(widths ** (k - 1), axis=1) / np.sqrt(k)
+    return places[far].compress(pops | (in_line.sum(axis=1) < MIN_SUPPORT + CHANCE_FACTOR * chance))
 
 
-def _suspects(sphered: Blocks) -> Indices:
-    """The samples that stand out under the plain covariance."""
+def _beyond(samples: Blocks, square: float) -> Indices:
+    """The places of the largest samples whose squared length is over this."""
 
-    def square(v: Array) -> Array:
+    def squares(v: Array) -> Array:
         return namespace(v).ones_like(v[:, :1]).mT @ (v * v)
 
-    k, n = sphered.n_channels, sphered.n_samples
-    if k < 2 or n < MIN_SAMPLES * k:
-        return np.empty(0, np.intp)
-    bar = min(STANDS_OUT * k, LEVERAGE * n)
-    places, squares = sphered.map(square).above(bar)
-    return np.sort(places[np.argsort(-squares)[: int(MAX_SHARE * n) + 1]])
-
-
-def _cloud(sphered: Blocks, suspects: Indices) -> tuple[Floats, Floats, float, float]:
-    """The other samples' sphering and centre, their radius, and the reach of their tails."""
-    others = sphered.select(np.r_[0, suspects + 1], np.r_[suspects, sphered.n_samples])
-    some = others.subsample(max(CLOUD_SAMPLES, CLOUD_PER_DIRECTION * sphered.n_channels))
-    points = to_host(some.collect(some.like.dtype)).T.astype(float)
-    centre = points.mean(axis=0)
-    points -= centre
-    covariance = points.T @ points / len(points) + EMPTY * np.eye(len(centre))
-    sphering = np.linalg.inv(np.linalg.cholesky(covariance))
-    sizes = np.sort(row_lengths(points @ sphering.T))
-    median, edge = sizes[len(sizes) // 2] + 1e-3, sizes[len(sizes) * 19 // 20] + 1e-3
-    return sphering, centre, edge * max(edge / median, 1.5), edge * max(FAR, (edge / median) ** 2)
-
-
-def _in_line(lines: Floats, points: Floats, radius: float) -> NDArray[np.bool]:
-    """For each line through the origin and each point, whether the point is on it."""
-    along = lines / (row_lengths(lines)[:, None] + 1e-300) @ points.T
-    squares = np.vecdot(points, points)
-    return np.asarray(squares - along**2 < radius**2 + ANGLE**2 * squares)
+    places, sizes = samples.map(squares).above(square)
+    return np.sort(places[np.argsort(-sizes)[: min(int(MAX_SHARE * samples.n_samples) + 1, MAX_SUSPECTS)]])

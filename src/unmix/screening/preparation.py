@@ -39,7 +39,7 @@ class Prepared:
         """The variance along every principal axis, kept or not."""
         if len(self.kept.matrix) == len(self.full.matrix):
             return self.kept.eigenvalues
-        return self.full.principal(self.full.units).eigenvalues
+        return self.full.spectrum(self.full.units)
 
 
 def prepare(
@@ -53,7 +53,7 @@ def prepare(
             samples, full = _sphere(rows := complete(rows), cutoff)
         kept, reduction = reduce(samples, full, n_components, ordered)
         sphered = samples.map(project, kept.mean, kept.matrix).cache()
-        if not searches_left or not len(places := find_glitches(sphered, kept.matrix)):
+        if not searches_left or not len(places := find_glitches(sphered, kept.matrix * full.deviation)):
             break
         numbers = np.union1d(rows.numbers(places), rows.noted("glitches").samples).astype(int)
         message = f"Left out of the fit as glitches: {name_rows(numbers.tolist())}."

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from unmix.blocks import Blocks, Floats
-from unmix.gaussianity import looks_gaussian
+from unmix.gaussianity import correlation_time, looks_gaussian
 from unmix.solvers import sobi
 from unmix.solvers.interface import Options, Solution
 from unmix.solvers.rotations import nearest_rotation
 
 # A learnt score with more information than a Gaussian's, by this much and by more than the second
-# figure over n, has found structure that a smooth test may miss.
+# figure over the number of independent samples, has found structure that a smooth test may miss.
 FAINT, CHANCE = 0.15, 400
 
 
@@ -17,9 +19,10 @@ def separate_gaussians(
     sphered: Blocks, solution: Solution, information: Floats, options: Options
 ) -> Solution:
     """Hand the outputs that look Gaussian to SOBI, if their spectra differ by more than chance."""
-    gaussian = information - 1 < max(FAINT, CHANCE / sphered.n_samples)
+    gaussian = looks_gaussian(sphered, solution.rotation, ordered=True)
     if gaussian.sum() > 1:
-        gaussian[gaussian] = looks_gaussian(sphered, solution.rotation[gaussian], ordered=True)
+        chance = CHANCE * correlation_time(sphered, solution.rotation, 3) / sphered.n_samples
+        gaussian &= information - 1 < np.maximum(FAINT, chance)
     if gaussian.sum() < 2:
         return solution
     basis = nearest_rotation(solution.rotation[gaussian])

@@ -27,6 +27,8 @@ SIGNIFICANCE = 5
 TAPER = 0.25
 # Spectra differ if they do so by this many standard errors more than a search would find anyway.
 MARGIN = 3
+# The noise of an autocorrelation falls as it nears 1, but is not trusted to fall below this share.
+LEAST_NOISE = 0.01
 
 
 def solve(sphered: Blocks, options: Options) -> Solution:
@@ -68,9 +70,10 @@ class Lags:
         differences of up to 2 √k times that, the width of a random matrix's spectrum.
         """
         profiles = self.autocorrelations(rotation)
-        variance = (1 + 2 * np.diff(self.lags, prepend=0) @ profiles**2) / self.n_samples
-        chance = (2 * np.sqrt(len(rotation)) + MARGIN) * np.sqrt(variance[:, None] + variance)
-        return np.asarray(np.abs(profiles[:, :, None] - profiles[:, None, :]).max(axis=0) > chance)
+        memory = 1 + 2 * np.diff(self.lags, prepend=0) @ profiles**2
+        variance = (memory * np.maximum(1 - profiles**2, LEAST_NOISE) / self.n_samples)[..., None]
+        chance = (2 * np.sqrt(len(rotation)) + MARGIN) * np.sqrt(variance + variance.mT)
+        return np.asarray((np.abs(profiles[..., None] - profiles[:, None]) > chance).any(axis=0))
 
 
 def choose_lags(n_samples: int) -> list[int]:

@@ -29,7 +29,7 @@ def untangle(sphered: Blocks, matrix: Floats) -> Floats | None:
     few = np.ascontiguousarray(y[:, :: -(-y.shape[1] // SEARCH_SAMPLES)])
     directions = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
     turned = matrix.copy()
-    for pair in best_pairs(_dependence(few), SUSPECT):
+    for pair in best_pairs(entanglement(few), SUSPECT):
         rows = directions[list(_best_two(directions, few[pair]))]
         if np.abs(rows).max(axis=1).min() < 1:
             gain = _information(np.eye(2), y[pair]) - _information(rows, y[pair])
@@ -38,7 +38,7 @@ def untangle(sphered: Blocks, matrix: Floats) -> Floats | None:
     return None if np.array_equal(turned, matrix) else unit_rows(turned)
 
 
-def _dependence(y: Floats) -> Floats:
+def entanglement(y: Floats) -> Floats:
     """For each pair of outputs, a measure that is about 1 if they are independent."""
     k, n = y.shape
     phases = FREQUENCIES[:, None, None] * y
