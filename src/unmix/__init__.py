@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from unmix.artefacts import find_artefacts as find_artefacts
     from unmix.audio.pipeline import separate_audio as separate_audio
     from unmix.audio.result import AudioSeparation as AudioSeparation
+    from unmix.blocks.progress import progress_bar as progress_bar
     from unmix.curve import kurtosis_curve as kurtosis_curve
     from unmix.dimension import Dimension as Dimension
     from unmix.dimension import estimate_dimension as estimate_dimension
@@ -43,6 +44,7 @@ _MODULE_OF = {
     "find_artefacts": "artefacts",
     "load": "loading",
     "metrics": "metrics",
+    "progress_bar": "blocks.progress",
     "separate": "pipeline",
     "separate_audio": "audio.pipeline",
     "whiten": "whitening",

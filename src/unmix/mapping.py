@@ -1,15 +1,21 @@
 """Applying a fitted map to users' arrays."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix.blocks import Array, Blocks, Floats, namespace, own_cores
+from unmix.blocks import Array, Blocks, Floats, memory, namespace, own_cores, to_host
+from unmix.blocks.device import OnDevice
+from unmix.blocks.disk import Tape
+from unmix.blocks.passes import as_double
 from unmix.errors import InputError
 from unmix.inputs import as_samples
+from unmix.placing import checked, has_room, outline, place_of
 
 
 def project(x: Array, mean: Array, matrix: Array) -> Array:
@@ -35,12 +41,59 @@ def apply(
     n_columns: int,
     *matrices: Floats,
     channels: Sequence[str] | None = None,
-) -> NDArray[Any]:
-    """Map each row in float64. The result is float32 if `X` is, and float64 otherwise."""
-    samples = as_samples(X, name, n_columns, channels)
-    with own_cores(), np.errstate(invalid="ignore"):
-        mapped = Blocks.of(samples).map(function, *matrices)
-        return np.asarray(mapped.collect(output_type(samples))).T
+    out: Array = None,
+) -> Any:
+    """Map each row in float64. The result is float32 if `X` is, and float64 otherwise.
+
+    It is lazy for a Dask array or a tape, and stays on the device of an array that has one.
+    """
+    samples = checked(X, partial(as_samples, name=name, n_columns=n_columns, channels=channels))
+    place = place_of(samples)
+    dtype = output_type(samples if place == "memory" else outline(samples))
+
+    def in_memory(rows: Array) -> NDArray[Any]:
+        with own_cores(), np.errstate(invalid="ignore"):
+            return np.asarray(Blocks.of(rows).map(function, *matrices).collect(dtype)).T
+
+    def rounded(x: Array, *operands: Array) -> Array:
+        with np.errstate(invalid="ignore"):
+            return function(as_double(x), *operands).astype(dtype, copy=False)
+
+    if place == "cluster":
+        from unmix.blocks.cluster import map_rows
+
+        result = map_rows(in_memory, samples)
+    elif place == "device":
+        blocks = OnDevice.of(samples).map(function, *matrices)
+        result = blocks.collect(getattr(blocks.xp, dtype.__name__)).mT
+    elif place == "memory" and out is None and has_room(samples):
+        return in_memory(samples)
+    else:
+        blocks = Tape.of(samples).blocks
+        double = replace(blocks, like=as_double(blocks.like))  # so that the matrices are too
+        result = Tape(double.map(rounded, *matrices))
+    if out is not None:
+        return _store(result, out)
+    return _whole(result) if isinstance(result, Tape) and not isinstance(X, Tape) else result
+
+
+def _store(result: Array, out: Array) -> Array:
+    if tuple(getattr(out, "shape", ())) != tuple(result.shape) or outline(out).dtype.kind != "f":
+        raise InputError(f"out must be an array of floats, with the shape {tuple(result.shape)}.")
+    if hasattr(result, "store"):
+        result.store(out)
+    else:
+        out[...] = result if place_of(out) == "device" else to_host(result)
+    return out
+
+
+def _whole(result: Tape) -> NDArray[Any]:
+    if (n_bytes := result.size * result.dtype.itemsize) > memory.available():
+        raise InputError(
+            f"The result takes {n_bytes / 1e9:.3g} GB, which is more than the memory that is free. "
+            f"Give out=, a memory map or an HDF5 or Zarr array with the shape {result.shape}."
+        )
+    return np.asarray(result)
 
 
 def output_type(samples: NDArray[Any]) -> type[np.floating[Any]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from unmix import model_file
 from unmix.blocks import Array, Floats, namespace
@@ -93,23 +93,26 @@ class Separation(Tabular):
         """`project`, made blind to what is missing in channels that the fit left out."""
         return project if self.sphering.any(axis=0).all() else project_used
 
-    def transform(self, X: ArrayLike) -> NDArray[Any]:
+    def transform(self, X: ArrayLike, *, out: Array = None) -> Any:
         """The sources in `X`, of shape (n_samples, k): float32 if `X` is, else float64.
 
-        The columns of a pandas or Polars frame are matched to `channels` by name.
+        The columns of a pandas or Polars frame are matched to `channels` by name. A Dask array
+        gives a lazy one, and a PyTorch or CuPy array one on its device. With `out`, which may be
+        a memory map or an HDF5 or Zarr array, the sources are written there piece by piece.
         """
-        matrices = self.mean, self.unmixing
-        return apply(self._projection, X, "X", len(self.mean), *matrices, channels=self.channels)
+        matrices, p = (self.mean, self.unmixing), len(self.mean)
+        return apply(self._projection, X, "X", p, *matrices, channels=self.channels, out=out)
 
-    def inverse_transform(self, S: ArrayLike) -> NDArray[Any]:
+    def inverse_transform(self, S: ArrayLike, *, out: Array = None) -> Any:
         """The channels that the sources `S` add up to, of shape (n_samples, p)."""
-        return apply(restore, S, "S", len(self.rotation), self.mean, self.mixing)
+        return apply(restore, S, "S", len(self.rotation), self.mean, self.mixing, out=out)
 
-    def remove(self, X: ArrayLike, components: int | Iterable[int]) -> Any:
+    def remove(self, X: ArrayLike, components: int | Iterable[int], *, out: Array = None) -> Any:
         """`X` less the numbered components. All else stays, even what the fit left out.
 
         An array gives an array, and a frame a frame, with its index and its other columns. Rows
-        with missing values have no known sources: they come back unchanged, with a warning.
+        with missing values have no known sources: they come back unchanged, with a warning
+        unless the result is lazy. Other arrays, and `out`, are as for `transform`.
         """
         projection, incomplete = self._projection, []
 
@@ -122,11 +125,11 @@ class Separation(Tabular):
 
         chosen = as_numbers(components, len(self.rotation))
         matrices = self.mean, self.unmixing[chosen], self.mixing[:, chosen]
-        rest = apply(subtract, X, "X", len(self.mean), *matrices, channels=self.channels)
+        rest = apply(subtract, X, "X", len(self.mean), *matrices, channels=self.channels, out=out)
         if incomplete:
             message = f"Left {sum(incomplete):,} rows unchanged, because they have missing values."
             warnings.warn(message, SeparationWarning, stacklevel=2)
-        return with_samples(X, rest, self.channels) if is_frame(X) else rest
+        return with_samples(X, rest, self.channels) if is_frame(X) and out is None else rest
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to exactly `path`, as an ``.npz`` that :func:`unmix.load` reads back."""

@@ -1,15 +1,17 @@
 """Sphering by itself, for those who want no rotation."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unmix.blocks import Blocks, own_cores
+from unmix.blocks import own_cores
 from unmix.dimension import as_count
 from unmix.errors import InputError
 from unmix.inputs import as_names, as_recording, check_choice
+from unmix.placing import as_blocks
 from unmix.sphering import Whitening, sphere
 
 
@@ -40,16 +42,15 @@ def whiten(
     True
     """
     check_choice(kind, "kind", ("pca", "zca"))
-    samples = as_recording(X, n_components, min_channels=1)
-    n, p = samples.shape
+    blocks = as_blocks(X, partial(as_recording, n_components=n_components, min_channels=1))
+    n, p = blocks.n_samples, blocks.n_channels
     if kind == "zca" and p > n:
         raise InputError(
             f"ZCA needs a matrix of {p:,} × {p:,} channels, which {n:,} samples cannot determine. "
             'Use kind="pca".'
         )
     with own_cores():
-        blocks, units = Blocks.of(samples), np.ones(p)
-        full = sphere(blocks)
+        full, units = sphere(blocks), np.ones(p)
         count = None if n_components is None else as_count(blocks, full, units, n_components)
         pca = replace(full.principal(units, count), channels=as_names(None, p, X))
         if kind == "pca":

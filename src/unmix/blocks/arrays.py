@@ -21,7 +21,11 @@ def namespace(array: Array) -> Any:
 
 def to_host(array: Array) -> NDArray[Any]:
     """The array in NumPy, in main memory."""
-    return array if isinstance(array, np.ndarray) else np.from_dlpack(array, device="cpu")
+    if isinstance(array, np.ndarray):
+        return array
+    if hasattr(array, "get"):  # CuPy
+        return np.asarray(array.get())
+    return np.from_dlpack(array.cpu() if hasattr(array, "cpu") else array)
 
 
 def row_lengths(matrix: Floats) -> Floats:

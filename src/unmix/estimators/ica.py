@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from unmix.frames import column_names, is_frame
 from unmix.inputs import as_samples
 from unmix.pipeline import separate
+from unmix.placing import outline, place_of
 
 
 class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,6 +51,8 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         rate: float | None = None,
         highpass: float | None = None,
         ordered: bool = True,
+        memory_limit: float | str | None = None,
+        device: str | None = None,
     ) -> None:
         self.n_components = n_components
         self.method = method
@@ -61,6 +64,8 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.rate = rate
         self.highpass = highpass
         self.ordered = ordered
+        self.memory_limit = memory_limit
+        self.device = device
 
     def fit(
         self,
@@ -80,19 +85,23 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.n_iter_ = max(result.n_iter, 1)  # scikit-learn counts the pass that confirms a start
         return self
 
-    def transform(self, X: ArrayLike) -> NDArray[Any]:
+    def transform(self, X: ArrayLike) -> Any:
         """The sources in `X`, of shape (n_samples, n_components_)."""
         check_is_fitted(self, "separation_")
         return self.separation_.transform(self._samples(X, reset=False))
 
-    def inverse_transform(self, X: ArrayLike) -> NDArray[Any]:
+    def inverse_transform(self, X: ArrayLike) -> Any:
         """The channels that the sources `X` add up to."""
         check_is_fitted(self, "separation_")
         return self.separation_.inverse_transform(X)
 
-    def _samples(self, X: ArrayLike, *, reset: bool) -> NDArray[Any]:
-        """Check as scikit-learn does, except that it would drop a mask and not name a column."""
-        samples: NDArray[Any] = check_array(
+    def _samples(self, X: ArrayLike, *, reset: bool) -> Any:
+        """Check as scikit-learn does, except that it would drop a mask, not name a column, and
+        read a whole file or Dask array."""
+        if place_of(X) != "memory":
+            self._samples(outline(X)[:1], reset=reset)
+            return X
+        samples = check_array(
             as_samples(X) if is_frame(X) or np.ma.isMaskedArray(X) else X,
             ensure_all_finite=False,
             ensure_min_features=2 if reset else 1,

@@ -25,7 +25,10 @@ class Rows:
 
     def numbers(self, places: Indices) -> Indices:
         """The input's numbers for the samples at these places in `blocks`."""
-        return places if self.keep is None else np.flatnonzero(self.keep)[places]
+        if self.keep is None:
+            return places
+        dropped = np.flatnonzero(~self.keep)  # a list of those kept could be larger than memory
+        return places + np.searchsorted(dropped - np.arange(len(dropped)), places, side="right")
 
     def without(self, numbers: Indices) -> "Rows":
         keep = np.ones(self.everything.n_samples, bool) if self.keep is None else self.keep.copy()
