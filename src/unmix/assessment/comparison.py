@@ -14,6 +14,9 @@ from unmix.solvers.tangles import entanglement
 
 # Independent outputs have an entanglement of about 1, whatever the order of their samples.
 TANGLED, SAMPLES = 1.1, 1 << 14
+# Filtering helps most real recordings a little. To be done unasked, it must divide the excess by
+# this, or else halve it and leave no more than the second figure, which chance can give.
+CURE, NOISE = 8, 0.4
 # Two outputs, or two mixing columns, agree if the cosine between them is this high.
 AGREEMENT = 0.985
 # A filtered source is evidence only if less than this share of power leaks to and from it.
@@ -35,13 +38,18 @@ def improves(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
     before, after = _tangle(plain) - 1, _tangle(filtered) - 1
     if n_gaussian < plain.evidence.gaussian.sum():
         return after < max(before, TANGLED - 1)
-    return after < before / 2
+    return after < max(before / CURE, min(before / 2, NOISE))
 
 
 def _agree(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
     rotation = filtered.solution.rotation
     # How much of each filtered source is in each plain output.
-    parts = plain.rotation @ plain.data.kept.matrix @ filtered.data.kept.inverse @ np.linalg.inv(rotation)
+    parts = (
+        plain.rotation
+        @ plain.data.kept.matrix
+        @ filtered.data.kept.inverse
+        @ np.linalg.inv(rotation)
+    )
     leakage = filtered.evidence.leakage
     clear = ~filtered.evidence.gaussian & (np.sum(leakage + leakage.T, axis=1) < CLEAR)
     fast = row_lengths(parts) ** 2 > 0.5

@@ -35,7 +35,11 @@ def dependence(segments: Segments) -> Floats:
         windows = size.reshape(len(y), k, -1, window).swapaxes(1, 2)
         windows -= windows @ np.full((window, 1), 1 / window, y.dtype)
         products = (windows @ windows.mT).reshape(-1, k, k)
-        return [products.sum(axis=0)[None], np.einsum("wij,wij->ij", products, products)[None], spread]
+        return [
+            products.sum(axis=0)[None],
+            np.einsum("wij,wij->ij", products, products)[None],
+            spread,
+        ]
 
     total, squares, spread = (part.sum(axis=0) * length for part in segments.means(kernel))
     spread = np.sqrt(np.maximum(spread, MIN_VARIANCE * count * used))

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from unmix.blocks import Blocks, namespace
+from unmix.blocks import Blocks, unit_rows
 from unmix.findings import Finding
 
 # Rising or falling over this many scattered samples is no accident.
 SORTED_SAMPLES = 64
 # A direction is slow if the means of this many segments hold this much of its variance.
-N_SEGMENTS, SLOW_SHARE = 32, 0.15
+N_SEGMENTS, SLOW_SHARE = 32, 0.25
+# Those means are taken from this many samples in all, in this many runs for each segment.
+SEGMENT_SAMPLES, RUNS_PER_SEGMENT = 4096, 8
 # The spectrum is taken from the few slowest directions, on this many samples at most.
 MAX_DIRECTIONS, MAX_SAMPLES = 4, 1 << 19
 # No filter is shorter than 2 to this power, since it would leave little but noise.
@@ -19,7 +21,9 @@ def is_sorted(samples: Blocks) -> bool:
     """Whether some channel only ever rises or falls, other than a clock or a counter."""
     values = samples.subsample(SORTED_SAMPLES, n_runs=8).fetch()
     steps = np.diff(np.where(np.isfinite(values), values, np.nan))
-    monotone = ((steps > 0).any(axis=1) != (steps < 0).any(axis=1)) & (np.isnan(steps).mean(axis=1) < 0.5)
+    monotone = ((steps > 0).any(axis=1) != (steps < 0).any(axis=1)) & (
+        np.isnan(steps).mean(axis=1) < 0.5
+    )
     first = steps[monotone, :4]
     return not np.all(np.ptp(first, axis=1) < 0.05 * np.abs(first[:, 0]))
 
@@ -31,15 +35,16 @@ def drift_cutoff(sphered: Blocks) -> float | None:
     """
     if sphered.n_samples < N_SEGMENTS << FASTEST_OCTAVE:
         return None
-    edges = np.arange(N_SEGMENTS + 1) * sphered.n_samples // N_SEGMENTS
-    (means,) = sphered.segment_means(edges, lambda v: (namespace(v).sum(v, axis=-1),))
-    _, spread, directions = np.linalg.svd(means, full_matrices=False)
-    chance = (np.sqrt(N_SEGMENTS) + np.sqrt(sphered.n_channels)) ** 2 / sphered.n_samples
-    slow = directions[spread**2 / N_SEGMENTS > SLOW_SHARE + chance][:MAX_DIRECTIONS]
+    v = sphered.subsample(SEGMENT_SAMPLES, N_SEGMENTS * RUNS_PER_SEGMENT).fetch()
+    k, n = v.shape
+    means = v[:, : n - n % N_SEGMENTS].reshape(k, N_SEGMENTS, -1).mean(axis=2)
+    shares, blends = np.linalg.eigh(means.T @ means / N_SEGMENTS)
+    chance = (np.sqrt(N_SEGMENTS) + np.sqrt(k)) ** 2 / n
+    slow = (means @ blends[:, shares > SLOW_SHARE + chance][:, -MAX_DIRECTIONS:]).T
     if not len(slow):
         return None
 
-    y, powers = sphered.subsample(MAX_SAMPLES, n_runs=2).fetch(slow), []
+    y, powers = sphered.subsample(MAX_SAMPLES, n_runs=2).fetch(unit_rows(slow)), []
     while y.shape[1] >= N_SEGMENTS:  # Haar's wavelets
         first, second = y[:, : y.shape[1] - 1 : 2], y[:, 1::2]
         powers.append(np.mean((first - second) ** 2))

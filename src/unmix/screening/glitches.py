@@ -32,6 +32,8 @@ MIN_SUPPORT, CHANCE_FACTOR = 3, 2
 MAX_POP, POP_CLEARANCE = 2, 8
 # It is at least this many of the channel's deviations high, which the pops themselves inflate.
 POP_HEIGHT = 4
+# One event of a source may fall on a channel's axis by chance, so this share of its like must too.
+POP_SHARE = 0.8
 # A direction that only glitches occupy is given this variance, so that it can be sphered.
 EMPTY = 1e-10
 
@@ -56,7 +58,7 @@ class _Cloud:
         sizes = np.sort(row_lengths(points @ sphering.T)) + ROUNDING
         edge = sizes[len(sizes) * 19 // 20]
         tail = edge / sizes[len(sizes) // 2]
-        return cls(centre, sphering, edge * max(tail, 1.5), edge * max(FAR, tail**2))
+        return cls(centre, sphering, edge * max(tail, 2), edge * max(FAR, tail**2))
 
     def locate(self, sphered: Blocks, places: Indices) -> Floats:
         return (sphered.select(places, places + 1).fetch().T - self.centre) @ self.sphering.T
@@ -84,27 +86,34 @@ def find_glitches(sphered: Blocks, channel_axes: Floats) -> Indices:
     if not len(places):
         return none
     points = cloud.locate(sphered, places)
-    far = row_lengths(points) > cloud.reach
-    events = np.cumsum(np.diff(places, prepend=0) > POP_CLEARANCE)
-    pops = (np.bincount(events)[events] <= MAX_POP)[far]
-    axes = (cloud.sphering @ channel_axes).T
-    tall = row_lengths(points[far]) > POP_HEIGHT * row_lengths(axes)[:, None]
-    pops &= np.any(cloud.in_line(axes, points[far]) & tall, axis=0)
-
+    if not (far := row_lengths(points) > cloud.reach).any():
+        return none
     distinct = np.unique(points, axis=0)
     witnesses = distinct[np.argsort(-row_lengths(distinct))[:MAX_WITNESSES]]
-    in_line = cloud.in_line(points[far], witnesses) | cloud.in_line(witnesses, points[far]).T
+    points = points[far]
+    in_line = cloud.in_line(points, witnesses) | cloud.in_line(witnesses, points).T
+    support = in_line.sum(axis=1)
     # In few dimensions, some witnesses are in line by chance.
-    widths = cloud.radius / np.minimum(row_lengths(witnesses), row_lengths(points[far])[:, None])
-    chance = np.sum(widths ** (k - 1), axis=1) / np.sqrt(k)
-    return places[far].compress(pops | (in_line.sum(axis=1) < MIN_SUPPORT + CHANCE_FACTOR * chance))
+    widths = cloud.radius / np.minimum(row_lengths(witnesses), row_lengths(points)[:, None])
+    lonely = support < MIN_SUPPORT + CHANCE_FACTOR * np.sum(widths ** (k - 1), axis=1) / np.sqrt(k)
+
+    axes = (cloud.sphering @ channel_axes).T
+    tall = row_lengths(points) > POP_HEIGHT * row_lengths(axes)[:, None]
+    pops = np.any(cloud.in_line(axes, points) & tall, axis=0)
+    events = np.cumsum(np.diff(places, prepend=0) > POP_CLEARANCE)
+    pops &= (np.bincount(events)[events] <= MAX_POP)[far]
+    fellows = cloud.in_line(points, points[:MAX_WITNESSES])
+    pops &= np.sum(fellows & pops[:MAX_WITNESSES], axis=1) >= POP_SHARE * fellows.sum(axis=1)
+    return places[far].compress(lonely | pops)
 
 
 def _beyond(samples: Blocks, square: float) -> Indices:
     """The places of the largest samples whose squared length is over this."""
 
     def squares(v: Array) -> Array:
-        return namespace(v).ones_like(v[:, :1]).mT @ (v * v)
+        return namespace(v).sum(v * v, axis=0, keepdims=True)
 
     places, sizes = samples.map(squares).above(square)
-    return np.sort(places[np.argsort(-sizes)[: min(int(MAX_SHARE * samples.n_samples) + 1, MAX_SUSPECTS)]])
+    return np.sort(
+        places[np.argsort(-sizes)[: min(int(MAX_SHARE * samples.n_samples) + 1, MAX_SUSPECTS)]]
+    )

@@ -46,21 +46,30 @@ def prepare(
     rows: Rows, n_components: int | float | str | None, ordered: bool, cutoff: float | None = None
 ) -> Prepared:
     """Sphere the complete rows that are not glitches, high-passed if there is a `cutoff`."""
-    for searches_left in range(MAX_SEARCHES, -1, -1):
-        try:
-            samples, full = _sphere(rows, cutoff)
-        except NotFinite:
-            samples, full = _sphere(rows := complete(rows), cutoff)
-        kept, reduction = reduce(samples, full, n_components, ordered)
-        sphered = samples.map(project, kept.mean, kept.matrix).cache()
-        if not searches_left or not len(places := find_glitches(sphered, kept.matrix * full.deviation)):
-            break
+    for _ in range(MAX_SEARCHES):
+        data = _prepared(rows, n_components, ordered, cutoff)
+        places = find_glitches(data.sphered, data.kept.matrix * data.full.deviation)
+        if not len(places):
+            return data
+        rows = data.rows
+        del data  # makes room for the next
         numbers = np.union1d(rows.numbers(places), rows.noted("glitches").samples).astype(int)
         message = f"Left out of the fit as glitches: {name_rows(numbers.tolist())}."
         rows = rows.without(numbers).noting(
             Finding("glitches", message, (), tuple(numbers.tolist()))
         )
+    return _prepared(rows, n_components, ordered, cutoff)
 
+
+def _prepared(
+    rows: Rows, n_components: int | float | str | None, ordered: bool, cutoff: float | None
+) -> Prepared:
+    try:
+        samples, full = _sphere(rows, cutoff)
+    except NotFinite:
+        samples, full = _sphere(rows := complete(rows), cutoff)
+    kept, reduction = reduce(samples, full, n_components, ordered)
+    sphered = samples.map(project, kept.mean, kept.matrix).cache()
     mean = rows.blocks.mean(lambda x: (namespace(x).sum(x, axis=-1),))[0] if cutoff else full.mean
     rank = rank_findings(full, samples.n_samples, rows.names, rows.noted("missing").channels)
     return Prepared(rows, sphered, full, kept, mean, (*rows.findings, *rank, *reduction))
