@@ -1,4 +1,4 @@
-"""How far the leakage estimates and verdicts can be trusted: python benchmarks/verdicts.py [METHOD]"""
+"""How true the leakages and verdicts are: python benchmarks/verdicts.py [METHOD]"""
 
 import sys
 import warnings
