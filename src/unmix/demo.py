@@ -39,7 +39,7 @@ class Example:
 
     @property
     def estimates(self) -> Floats:
-        return (self.mixtures - self.mixtures.mean(axis=0)) @ self.unmixing
+        return np.asarray((self.mixtures - self.mixtures.mean(axis=0)) @ self.unmixing)
 
     @property
     def order(self) -> Indices:
@@ -54,7 +54,8 @@ class Example:
     @property
     def estimated_matrix(self) -> Floats:
         """The inverse of `unmixing`, with its rows in the true order and sign."""
-        return np.linalg.inv(self.unmixing)[self.order] * np.sign(self.correlations)[:, None]
+        signs = np.sign(self.correlations)[:, None]
+        return np.asarray(signs * np.linalg.inv(self.unmixing)[self.order])
 
 
 def toy(seed: int = 0) -> Example:

@@ -39,7 +39,7 @@ def page(
         advice = f"clean reads one file. Put all the channels in {path}, in the same order."
     refit = ""
     if model is None:
-        model = path.with_name(f"{path.stem}-fit") / "model.npz"
+        model = Path(f"{path.stem}-fit", "model.npz")
         fit = _given(READING + FITTING) + _timing(recording)
         refit = _quoted("unmix", "separate", path, *fit, "--no-report", "-o", model.parent) + " && "
     command = Command(
@@ -49,9 +49,16 @@ def page(
         " " + _quoted("-o", _cleaned(path, recording)),
         advice,
     )
+    # `separate` fits sound as sound, so it could not make this fit again.
+    repeats = not (refit and recording.kind == "sound" and result.method == "auto")
     title = listing([path.name for path in inputs]) + ("" if removed is None else ", cleaned")
     return partial(
-        write_report, result=result, X=recording, title=title, removed=removed, command=command
+        write_report,
+        result=result,
+        X=recording,
+        title=title,
+        removed=removed,
+        command=command if repeats else None,
     )
 
 
@@ -70,14 +77,14 @@ def remove_stale(path: Path, outputs: Outputs) -> None:
 
 
 def _cleaned(path: Path, recording: Recording) -> Path:
-    """A name beside the input's, in its own format if that can be written."""
+    """A name like the input's, in its own format if that can be written."""
     try:
         endings = format_to_write(path).writes
         ending = max((end for end in endings if path.name.lower().endswith(end)), key=len)
         stem = path.name[: -len(ending)]
     except InputError:
         stem, ending = path.stem, format_of(recording).writes[0]
-    return path.with_name(f"{stem}-clean{ending}")
+    return Path(f"{stem}-clean{ending}")
 
 
 def _given(names: Sequence[str]) -> list[str]:

@@ -8,15 +8,16 @@ import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 from PIL import Image
 
 # Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
@@ -58,6 +59,7 @@ class Scale:
     steps: tuple[float, ...] = (1, 2, 5, 10)
     whole: bool = False
 
+    @lru_cache(256)  # noqa: B019  Scales are small, and cards repeat them.
     def ticks(self, most: int) -> dict[float, str]:
         if self.names:
             return dict(enumerate(self.names))
@@ -86,15 +88,20 @@ class Frame:
 
     @cached_property
     def ticks(self) -> tuple[dict[float, str], dict[float, str]]:
-        return self.x.ticks(max(4, self.width // 60)), self.y.ticks(max(3, self.height // 36))
+        if self.bare:
+            return {}, {}
+        across = self.x.ticks(max(4, self.width // 60))
+        if LETTER * len("  ".join(across.values())) > self.width - 56:  # They would touch.
+            across = self.x.ticks(len(across) // 2 + 1)
+        return across, self.y.ticks(max(3, self.height // 36))
 
     @cached_property
     def box(self) -> tuple[float, float, float, float]:
         """The left, bottom, width and height of the data's part."""
         left, right, bottom = 2.0, 2.0, 2.0 + LINE * bool(self.x.label)
         if not self.bare:
-            across, up = ([len(text) for text in ticks.values()] for ticks in self.ticks)
-            left = 9 + LINE * bool(self.y.label) + LETTER * max([3, *up])
+            across = map(len, self.ticks[0].values())
+            left = self._indent + LINE * bool(self.y.label)
             right, bottom = max(10, 2 + LETTER * max(across, default=0) / 2), bottom + LINE + 4
         width, height = (
             self.width - left - right,
@@ -106,28 +113,38 @@ class Frame:
             width, height = point * (self.x.high - self.x.low), point * (self.y.high - self.y.low)
         return left, bottom, width, height
 
-    def add_to(self, figure: Figure, x: float = 0, y: float = 0) -> Axes:
-        left, bottom, width, height = self.box
-        across, up = figure.get_size_inches() * POINTS
-        ax = figure.add_axes(((x + left) / across, (y + bottom) / up, width / across, height / up))
-        for axis, scale, ticks in zip(
-            (ax.xaxis, ax.yaxis), (self.x, self.y), self.ticks, strict=True
-        ):
-            if scale.log:
-                ax.set(**{f"{axis.axis_name}scale": "log"})
-                axis.minorticks_off()
-            shown = {} if self.bare else ticks
-            axis.set_ticks(list(shown), list(shown.values()), parse_math=False)
-            axis.set_label_text(scale.label, parse_math=False)
-        ax.set(
-            xlim=(self.x.low, self.x.high), ylim=(self.y.low, self.y.high), frame_on=not self.bare
-        )
-        # Labels in fixed places line up from plot to plot, and need no measuring.
-        ax.xaxis.set_label_coords(0.5, -(2 if self.bare else LINE + 6) / height)
-        widest = LETTER * max([3, *map(len, self.ticks[1].values())])
-        ax.yaxis.set_label_coords(-(widest + 9) / width, 0.5)
-        ax.set_title(self.title, loc="left", y=1, pad=7, size=10, weight="bold", parse_math=False)
+    def add_to(self, figure: Figure) -> Axes:
+        """New axes, to `place` and then `letter`."""
+        x, y = ("log" if scale.log else "linear" for scale in (self.x, self.y))
+        ax = figure.add_axes((0, 0, 1, 1), frame_on=not self.bare, xscale=x, yscale=y)
+        ax.minorticks_off()
+        ax.set_autoscale_on(False)
         return ax
+
+    def place(self, ax: Axes, x: float = 0, y: float = 0) -> None:
+        """With the frame's lower left corner at this point of the figure."""
+        left, bottom, width, height = self.box
+        across, up = np.array(ax.figure.bbox.size) * POINTS / ax.figure.dpi
+        ax.set_position(((x + left) / across, (y + bottom) / up, width / across, height / up))
+        ax.viewLim.set_points(np.array([[self.x.low, self.y.low], [self.x.high, self.y.high]]))
+
+    def letter(self, ax: Axes) -> None:
+        """Labels in fixed places line up from plot to plot, and need no measuring."""
+        for axis, scale, ticks in (
+            (ax.xaxis, self.x, self.ticks[0]),
+            (ax.yaxis, self.y, self.ticks[1]),
+        ):
+            axis.set_major_locator(FixedLocator(list(ticks)))
+            axis.set_ticklabels(list(ticks.values()), parse_math=False)
+            axis.set_label_text(scale.label, parse_math=False)
+        _, _, width, height = self.box
+        ax.xaxis.set_label_coords(0.5, -(2 if self.bare else LINE + 6) / height)
+        ax.yaxis.set_label_coords(-self._indent / width, 0.5)
+        ax.set_title(self.title, loc="left", y=1, pad=7, size=10, weight="bold", parse_math=False)
+
+    @property
+    def _indent(self) -> float:
+        return 9 + LETTER * max([3, *map(len, self.ticks[1].values())])
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +185,10 @@ def sheet(rows: Sequence[Sequence[Panel]]) -> Figure:
         for i, row in enumerate(rows):
             left = 0
             for panel in row:
-                panel.marks(panel.frame.add_to(figure, left, sum(heights[i + 1 :]) + LINE / 2))
+                ax = panel.frame.add_to(figure)
+                panel.frame.place(ax, left, sum(heights[i + 1 :]) + LINE / 2)
+                panel.frame.letter(ax)
+                panel.marks(ax)
                 left += panel.frame.width
     return figure
 
@@ -176,35 +196,38 @@ def sheet(rows: Sequence[Sequence[Panel]]) -> Figure:
 class Press:
     """Turns panels into images. Use it within :func:`styled`."""
 
-    # A frame's canvas takes up to a few megabytes.
+    # A blank frame takes up to a few megabytes.
     MOST_FRAMES = 48
 
     def __init__(self) -> None:
-        self._frames: dict[Frame, tuple[Any, Axes, object, set[Any]]] = {}
+        self._axes: dict[object, Axes] = {}
+        self._blanks: dict[Frame, object] = {}
 
     def image(self, panel: Panel) -> Image.Image:
-        frame = panel.frame
-        canvas, ax, blank, own = self._frames.pop(frame, None) or self._set_up(frame)
-        self._frames[frame] = canvas, ax, blank, own
-        if len(self._frames) > self.MOST_FRAMES:
-            del self._frames[next(iter(self._frames))]
-        canvas.restore_region(blank)
+        frame, ax = panel.frame, self._axes_for(panel.frame)
+        canvas: Any = ax.figure.canvas
+        frame.place(ax)
+        if frame in self._blanks:
+            canvas.restore_region(self._blanks[frame])
+        else:
+            frame.letter(ax)
+            canvas.draw()
+            if len(self._blanks) < self.MOST_FRAMES:
+                self._blanks[frame] = canvas.copy_from_bbox(ax.figure.bbox)
+        own = set(ax.get_children())
         panel.marks(ax)
         marks = [artist for artist in ax.get_children() if artist not in own]
         for artist in sorted(marks, key=lambda artist: artist.get_zorder()):
             ax.draw_artist(artist)
             artist.remove()
-        return Image.frombytes(
-            "RGB", canvas.get_width_height(), canvas.buffer_rgba(), "raw", "RGBX"
-        )
+        return Image.frombytes("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
 
-    @staticmethod
-    def _set_up(frame: Frame) -> tuple[Any, Axes, object, set[Any]]:
-        figure = Figure((frame.width / POINTS, frame.height / POINTS), DOTS)
-        canvas: Any = FigureCanvasAgg(figure)
-        ax = frame.add_to(figure)
-        canvas.draw()
-        return canvas, ax, canvas.copy_from_bbox(figure.bbox), set(ax.get_children())
+    def _axes_for(self, frame: Frame) -> Axes:
+        kind = frame.width, frame.height, frame.x.log, frame.y.log, frame.bare
+        if kind not in self._axes:
+            figure = Figure((frame.width / POINTS, frame.height / POINTS), DOTS)
+            self._axes[kind] = frame.add_to(FigureCanvasAgg(figure).figure)
+        return self._axes[kind]
 
 
 def number(x: float) -> str:

@@ -22,7 +22,7 @@ from unmix.summary import facts
 def plot_components(
     result: Result, X: Any, components: int | Iterable[int] | None = None
 ) -> Figure:
-    """A row for each component, or for those numbered: weights, time course, histogram, spectrum."""
+    """A row for each component, or for those numbered, with the plots of its card."""
     k, scene = len(result.components), Scene.of(result, X)
     chosen = as_numbers(range(k) if components is None else components, k)
     if not chosen:

@@ -29,7 +29,7 @@ def write_lesson(path: str | os.PathLike[str], toy: Example, sounds: Example) ->
         title="How to unmix two signals",
         toy=toy,
         stages=_stages(toy),
-        correlation=np.corrcoef(toy.mixtures.T)[0, 1],
+        correlation=np.asarray(np.corrcoef(toy.mixtures.T))[0, 1],
         covariances=[np.cov(X.T, bias=True) for X in (toy.mixtures, V)],
         sphering=sphering.matrix.T,
         rotation=sphering.inverse.T @ toy.unmixing,

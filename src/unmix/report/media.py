@@ -17,9 +17,12 @@ PEAK = 0.8  # A lossy coder overshoots.
 def image_uri(image: Image.Image, photographic: bool) -> str:
     file = io.BytesIO()
     if photographic:
-        image.save(file, "JPEG", quality=80)
+        image.convert("RGB").save(file, "JPEG", quality=80)
     else:
-        image.quantize(method=Image.Quantize.FASTOCTREE).save(file, "PNG", compress_level=3)
+        indexed = image.quantize(method=Image.Quantize.FASTOCTREE)
+        # White is averaged with its nearest shades, and would show as grey against the page.
+        indexed.putpalette([255 if level > 250 else level for level in indexed.getpalette() or ()])
+        indexed.save(file, "PNG", compress_level=3)
     return _uri("image/jpeg" if photographic else "image/png", file)
 
 

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.patches import Circle
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, Polygon
 
 from unmix.audio.spectra import frame_length, hann, power
 from unmix.blocks import Floats
 from unmix.report.canvas import (
     BLUE,
+    FAINT,
     GREY,
     INK,
     UNIT,
@@ -23,16 +25,17 @@ from unmix.report.canvas import (
     rounded_up,
 )
 from unmix.report.scalp import Scalp
-from unmix.report.traces import COLUMNS, Envelope, Traces
+from unmix.report.traces import COLUMNS, LONGEST_FRAME, Envelope, Traces
 
 HEIGHT = 136
 WIDE, SQUARE = 420, 280
-FINE_STEPS = (1, 1.5, 2, 3, 4, 6, 8, 10)
+FINE_STEPS = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 # Histograms reach this many deviations each way, in this many bins.
 HISTOGRAM_REACH, N_BINS = 4.5, 45
 # Spectra and spectrograms reach this many decibels below their top.
-SPECTRUM_DEPTH, SPECTROGRAM_DEPTH = 60, 70
-SPECTROGRAM_SECONDS, SPECTROGRAM_TOP = 0.032, 8000
+SPECTRUM_DEPTH, SPECTROGRAM_DEPTH = 60, 65
+# Frames short enough to show syllables, and long enough to show their pitch.
+SPECTROGRAM_SECONDS = 0.04
 MOST_BARS, MOST_POINTS = 8, 2000
 # Blue to red through white, in bands. Its ends differ in hue for every common kind of vision.
 FIELD_COLOURS = colormaps["RdBu_r"].resampled(21)
@@ -69,8 +72,10 @@ def course(
 
     def marks(ax: Axes) -> None:
         for envelope, colour in layers:
-            times = envelope.rows / time[1]
-            ax.fill_between(times, envelope.low[i], envelope.high[i], color=colour, linewidth=0.7)
+            for outline in envelope.outlines(i):
+                ax.add_artist(
+                    Polygon(outline / [time[1], 1], color=colour, lw=0.7, joinstyle="bevel")
+                )
 
     return Panel(Frame(time[0], y, width, height), marks, f"{y.label} against {time[0].label}")
 
@@ -81,11 +86,13 @@ def histogram(values: Floats, colour: str = BLUE) -> Panel:
     density = counts / (len(values) * (edges[1] - edges[0]))
 
     def marks(ax: Axes) -> None:
-        ax.fill(edges.repeat(2), np.pad(density.repeat(2), 1), color=colour, alpha=0.6, linewidth=0)
-        ax.plot(edges, np.exp(-(edges**2) / 2) / np.sqrt(2 * np.pi), color=INK, linewidth=1)
+        steps = np.column_stack([edges.repeat(2), np.pad(density.repeat(2), 1)])
+        ax.add_artist(Polygon(steps, color=colour, alpha=0.6, linewidth=0))
+        gaussian = np.exp(-(edges**2) / 2) / np.sqrt(2 * np.pi)
+        ax.add_artist(Line2D(edges, gaussian, color=INK, linewidth=1))
 
     x = Scale("value (SD)", -HISTOGRAM_REACH, HISTOGRAM_REACH, steps=(1, 3, 10))
-    y = Scale("density", 0, rounded_up(max(density.max(), 0.6), (1, 2, 6, 10)))
+    y = Scale("density", 0, rounded_up(max(density.max(), 0.7), (1, 2, 4, 7, 10)))
     return Panel(Frame(x, y, UNIT, HEIGHT), marks, "Histogram, against a Gaussian")
 
 
@@ -93,25 +100,27 @@ def spectrum(frequencies: Floats, density: Floats) -> Panel:
     levels = decibels(density)
 
     def marks(ax: Axes) -> None:
-        ax.plot(frequencies, levels, color=BLUE, linewidth=1)
+        ax.add_artist(Line2D(frequencies, levels, color=BLUE, linewidth=1))
 
     log = len(frequencies) > 256
     x = Scale("frequency (Hz)", frequencies[0] if log else 0, frequencies[-1], log)
-    y = Scale("power (dB)", -SPECTRUM_DEPTH, 3)
+    y = Scale("power (dB)", -SPECTRUM_DEPTH, 3, steps=(1, 3, 10))
     return Panel(Frame(x, y, UNIT, HEIGHT), marks, "Power spectrum")
 
 
 def spectrogram(sound: Floats, rows: range, rate: float) -> Panel:
-    frame = max(32, frame_length(SPECTROGRAM_SECONDS, rate))
+    """With octaves at equal steps, as they are heard."""
+    frame = min(frame_length(SPECTROGRAM_SECONDS, rate), LONGEST_FRAME)
     starts = np.linspace(0, len(sound) - 1, 2 * COLUMNS).astype(int)
     frames = np.pad(np.nan_to_num(sound), frame // 2)[starts[:, None] + np.arange(frame)]
-    top = min(rate / 2, SPECTROGRAM_TOP)
-    levels = decibels(power(np.fft.rfft(frames * hann(frame)))[:, : int(top / rate * frame) + 1])
-    x, y = clock(rows, rate)[0], Scale("frequency (Hz)", 0, top)
+    powers = power(np.fft.rfft(frames * hann(frame)))
+    x, y = clock(rows, rate)[0], Scale("frequency (Hz)", 3 * rate / frame, rate / 2, log=True)
+    bins = np.geomspace(3, frame // 2, 2 * HEIGHT).round().astype(int)
+    levels = decibels(np.maximum.reduceat(powers, bins, axis=1))
 
     def marks(ax: Axes) -> None:
         colours = colormaps["magma"](1 + levels.T / SPECTROGRAM_DEPTH, bytes=True)
-        ax.imshow(colours, origin="lower", aspect="auto", extent=(x.low, x.high, 0, top))
+        ax.imshow(colours[::-1], aspect="auto", extent=(0, 1, 0, 1), transform=ax.transAxes)
 
     return Panel(Frame(x, y, 2 * UNIT, HEIGHT), marks, "Spectrogram", photographic=True)
 
@@ -131,8 +140,8 @@ def weights(values: Floats, names: Sequence[str], width: int) -> Panel:
     def marks(ax: Axes) -> None:
         for part, colour in (shares.clip(min=0), VERMILION), (shares.clip(max=0), BLUE):
             outline = (part[:, None] * [0, 1, 1, 0]).ravel()
-            corners = (outline, n - 1 - edges) if few else (edges, outline)
-            ax.fill(*corners, color=colour, linewidth=0 if few else 0.3)
+            corners = np.column_stack((outline, n - 1 - edges) if few else (edges, outline))
+            ax.add_artist(Polygon(corners, color=colour, linewidth=0 if few else 0.3))
 
     if few:
         labels = tuple(legible(name, f"channel {i}") for i, name in enumerate(names))
@@ -153,8 +162,8 @@ def scalp_map(scalp: Scalp, values: Floats) -> Panel:
         image = ax.imshow(
             field,
             FIELD_COLOURS,
-            vmin=-1.15,
-            vmax=1.15,
+            vmin=-1.3,
+            vmax=1.3,
             origin="lower",
             aspect="auto",
             extent=(-radius, radius, -radius, radius),
@@ -162,10 +171,11 @@ def scalp_map(scalp: Scalp, values: Floats) -> Panel:
             interpolation_stage="data",
         )
         image.set_clip_path(Circle((0, 0), radius, transform=ax.transData))
-        ax.plot(head.real, head.imag, color=INK, linewidth=1)
+        ax.add_artist(Line2D(radius * turn.real, radius * turn.imag, color=FAINT, linewidth=0.5))
+        ax.add_artist(Line2D(head.real, head.imag, color=INK, linewidth=1))
         ax.plot(scalp.places.real, scalp.places.imag, ".", color=INK, markersize=2.2, mew=0)
 
-    reach = max(radius, 1.18)
+    reach = max(1.01 * radius, 1.18)
     x = Scale(f"{scalp.kind.upper()} weight".strip(), -reach, reach)
     frame = Frame(x, replace(x, label=""), UNIT, HEIGHT, square=True, bare=True)
     return Panel(frame, marks, "Scalp map of the weights: red is positive, and blue negative")

@@ -179,9 +179,9 @@ class Scene:
 
     def _fitted_rows(self, samples: Blocks) -> Any:
         """A mask without the rows that are missing, glitches or marked bad, if there are any."""
-        if not isinstance(self.recording.data, np.ndarray):  # Long sound, which is not read twice.
+        if isinstance(self.result, AudioSeparation):  # It takes a missing value for silence.
             return None
-        keep = samples.map(lambda x: np.isfinite(x).all(axis=0, keepdims=True)).collect(bool)[0]
+        keep = samples.map(lambda x: np.all(np.isfinite(x), axis=0)[None]).collect(bool)[0]
         if not keep.any():
             raise InputError("Every row has a missing value, so there is nothing to show.")
         good = keep.copy() if self.recording.valid is None else keep & self.recording.valid

@@ -65,10 +65,10 @@ def card(scene: Scene, i: int) -> list[Panel]:
         close = scene.sources.only([i]).envelope(range(peak - half, peak + half))
         time = panels.clock(range(-half, half), rate, "from peak")
         layer = replace(close, rows=close.rows - peak), SEPARATED
-        courses.append(panels.course([layer], 0, time, y, UNIT))
+        courses.append(panels.course([layer], 0, time, y, UNIT if spectrum else 2 * UNIT))
 
     weights = [panels.scalp_map(scalp, scene.result.mixing[:, i]) for scalp in scene.scalps]
-    room = len(courses + spectrum) < 3 or max(map(len, names)) > 10
+    room = len(courses) < 2 or max(map(len, names)) > 10
     weights = weights or [panels.weights(scene.weights[:, i], names, UNIT * (1 + room))]
     return [*weights, *courses, histogram, *spectrum]
 
@@ -178,7 +178,7 @@ def gallery(scene: Scene) -> list[Panel]:
 
 def most_changed(scene: Scene, removed: Sequence[int]) -> list[int]:
     change = np.sum(scene.weights[:, list(removed)] ** 2, axis=1)
-    return np.argsort(-change, kind="stable")[:MOST_CHANGED].tolist()
+    return [int(i) for i in np.argsort(-change, kind="stable")[:MOST_CHANGED]]
 
 
 def cleaning(scene: Scene, removed: Sequence[int]) -> list[list[Panel]]:

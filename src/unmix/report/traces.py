@@ -31,6 +31,12 @@ class Envelope:
     def reach(self, i: int) -> float:
         return float(np.nanmax([self.high[i], -self.low[i]], initial=0))
 
+    def outlines(self, i: int) -> list[Floats]:
+        """The corners of a polygon around each unbroken stretch of one signal."""
+        top, bottom = (np.column_stack([self.rows, edge[i]]) for edge in (self.high, self.low))
+        ends = np.flatnonzero(np.diff(np.isfinite(self.low[i]), prepend=False, append=False))
+        return [np.vstack([top[a:b], bottom[a:b][::-1]]) for a, b in ends.reshape(-1, 2)]
+
 
 @dataclass(frozen=True, eq=False)
 class Traces:
@@ -60,7 +66,7 @@ class Traces:
         return replace(self, blocks=self.blocks.map(lambda x: x[chosen]), names=names, units=units)
 
     def read(self, rows: range) -> Floats:
-        """These rows, as (n_signals, n_rows), with NaN for any that are left out or do not exist."""
+        """These rows, as (n_signals, n_rows), with NaN for those left out or past an end."""
         values = np.full((len(self.names), len(rows)), np.nan)
         start, stop = self._places(np.array([rows.start, rows.stop])).tolist()
         if start < stop:
@@ -71,7 +77,8 @@ class Traces:
 
     def envelope(self, rows: range) -> Envelope:
         """One pass, which misses no peak and holds only a span at a time."""
-        edges = np.linspace(rows.start, rows.stop, min(len(rows), COLUMNS) + 1).round().astype(int)
+        n_columns = len(rows) if len(rows) <= 2 * COLUMNS else COLUMNS
+        edges = np.linspace(rows.start, rows.stop, n_columns + 1).round().astype(int)
         places = self._places(edges)
         length = max(SPAN_VALUES // len(self.names), 8 * self.blocks.overlap, 1)
 
