@@ -27,15 +27,17 @@ MEMORY_SAMPLES = 2048
 
 def looks_gaussian(sphered: Blocks, matrix: Floats, ordered: bool) -> NDArray[np.bool]:
     """For each row of the matrix, of unit length, whether its output may be Gaussian."""
-    gaussian = np.ones(len(matrix), bool)
-    for blocks in dict.fromkeys([sphered.subsample(FIRST_LOOK), sphered]):
+    gaussian, memory = np.ones(len(matrix), bool), np.full(len(matrix), np.nan if ordered else 1.0)
+    long = sphered.n_samples > 4 * FIRST_LOOK
+    for blocks in [sphered.subsample(FIRST_LOOK)] * long + [sphered]:
         rows, n = matrix[gaussian], blocks.n_samples
         departure = _departure(blocks, rows)
         statistic = departure * min(n, MIN_INDEPENDENT)
-        doubtful = statistic < BASE + PER_DIRECTION * len(rows)
-        if doubtful.any():
-            memory = correlation_time(sphered, rows[doubtful], 3) if ordered else 1
-            statistic[doubtful] = np.maximum(statistic[doubtful], departure[doubtful] * n / memory)
+        unknown = np.isnan(memory)
+        unknown[gaussian] &= statistic < BASE + PER_DIRECTION * len(rows)
+        if unknown.any():
+            memory[unknown] = correlation_time(sphered, matrix[unknown], 3)
+        statistic = np.fmax(statistic, departure * n / memory[gaussian])
         limits = BASE + PER_DIRECTION * np.arange(1, len(rows) + 1)
         gaussian[gaussian] = statistic < limits[np.sort(statistic) < limits].max(initial=0)
         if not gaussian.any():

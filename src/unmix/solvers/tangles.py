@@ -17,8 +17,9 @@ SEARCH_SAMPLES = 4096
 ANGLES = np.arange(24) * np.pi / 24
 # Dependence shows as correlation between waves of the outputs, at these radians a deviation.
 FREQUENCIES = np.array([1.5, 3.0], np.float32)
-# A pair is suspect if those correlations have this many times the power that chance gives.
-SUSPECT = 1.5
+# A pair is suspect if those correlations have this many times the power that chance gives, and
+# more among many pairs, whose largest grows with the root of the logarithm of their number.
+SUSPECT, SCATTER = 1.4, 0.45
 # A turn must lower the entropy by this over √n nats, more than the estimate wobbles with the angle.
 MIN_GAIN = 0.4
 
@@ -29,7 +30,8 @@ def untangle(sphered: Blocks, matrix: Floats) -> Floats | None:
     few = np.ascontiguousarray(y[:, :: -(-y.shape[1] // SEARCH_SAMPLES)])
     directions = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
     turned = matrix.copy()
-    for pair in best_pairs(entanglement(few), SUSPECT):
+    suspect = SUSPECT + SCATTER * np.sqrt(np.log(max(len(y) * (len(y) - 1) / 2, 1)))
+    for pair in best_pairs(entanglement(few), suspect):
         rows = directions[list(_best_two(directions, few[pair]))]
         if np.abs(rows).max(axis=1).min() < 1:
             gain = _information(np.eye(2), y[pair]) - _information(rows, y[pair])
