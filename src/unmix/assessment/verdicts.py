@@ -21,6 +21,8 @@ LEAST_DB = -140
 MIN_SAMPLES = 20
 # Outputs depend on each other if their sizes correlate this much, or they share this much power.
 DEPENDENT, COHERENT = 0.035, 0.04
+# Among more outputs than this, a chain of ties can link them all though most pairs are independent.
+FEW = 8
 # The mixing changes if the best matrix moves by this much: a leakage of -14 dB.
 CHANGED = 0.2
 
@@ -108,7 +110,7 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
         )
         findings.append(Finding("not_converged", message))
     doubt = None if solution.converged else findings[-1].message
-    if vague.all() or _is_one_group(tied):
+    if vague.all() or (k <= FEW and _is_one_group(tied)):
         reasons = " ".join(finding.message for finding in findings) or "More samples would help."
         doubt = f"No component is reliable. {reasons}"
     return Assessment(

@@ -33,7 +33,7 @@ SHORT_STRIDE, STRIDE_GAIN = 0.15, 1.02
 # The exact curvature costs a pass. Independent sources are done in fewer steps than this.
 REFRESH = 8
 # Flatter pairs are nearly Gaussian, and Newton's step would fling them about.
-MIN_CURVATURE = 0.015
+MIN_CURVATURE = 0.01
 # A pair with a curvature below this is on a ridge. Gaussian pairs may always seem to be.
 RIDGE, MAX_ESCAPES = -2e-3, 3
 # A nearly Gaussian output can change sides for ever, so its sign is fixed after so many changes.
