@@ -15,7 +15,7 @@ from unmix.blocks.disk import Tape
 from unmix.blocks.passes import as_double
 from unmix.errors import InputError
 from unmix.inputs import as_samples
-from unmix.placing import checked, has_room, outline, place_of
+from unmix.placing import checked, is_long_map, outline, place_of
 
 
 def project(x: Array, mean: Array, matrix: Array) -> Array:
@@ -66,11 +66,11 @@ def apply(
     elif place == "device":
         blocks = OnDevice.of(samples).map(function, *matrices)
         result = blocks.collect(getattr(blocks.xp, dtype.__name__)).mT
-    elif place == "memory" and out is None and has_room(samples):
+    elif place == "memory" and out is None and not is_long_map(samples):
         return in_memory(samples)
     else:
-        blocks = Tape.of(samples).blocks
-        double = replace(blocks, like=as_double(blocks.like))  # so that the matrices are too
+        stored = Tape.of(samples).blocks
+        double = replace(stored, like=as_double(stored.like))  # so that the matrices are too
         result = Tape(double.map(rounded, *matrices))
     if out is not None:
         return _store(result, out)

@@ -16,6 +16,8 @@ from unmix.errors import InputError
 
 # An array of fewer bytes than this is fitted without asking how much memory is free.
 SMALL = 128 << 20
+# A fit may hold two sphered copies in float32, and should leave as much again to spare.
+COPY_BYTES = 16
 
 Place = Literal["memory", "disk", "cluster", "device"]
 
@@ -76,13 +78,17 @@ def as_blocks(
             return OnDevice.of(samples)
         if device is not None:
             return OnDevice.moved(Tape.of(samples), device)
-        if place == "memory" and has_room(samples):
+        if place == "memory" and _has_room(samples):
             return Blocks.of(samples)
         return Streamed.over(Tape.of(samples).blocks).map(as_double)
 
 
-def has_room(samples: NDArray[Any]) -> bool:
+def is_long_map(samples: NDArray[Any]) -> bool:
+    return samples.nbytes >= SMALL and shared_map(samples) is not None
+
+
+def _has_room(samples: NDArray[Any]) -> bool:
     """Whether the array needs no care: there is no limit, and it is small or copies will fit."""
     if memory.limit() or samples.nbytes < SMALL:
         return not memory.limit()
-    return shared_map(samples) is None and 16 * samples.size < memory.available()
+    return not is_long_map(samples) and COPY_BYTES * samples.size < memory.available()

@@ -7,7 +7,6 @@ so the scheduler can repeat those of a worker that dies.
 """
 
 import pickle
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from copy import deepcopy
@@ -242,8 +241,8 @@ def _in_rows(array: Any) -> Any:
 
 def _workers_memory() -> int:
     """That of the active client's workers together, or else this machine's."""
-    client = getattr(get_scheduler(), "__self__", None)
-    if not isinstance(client, getattr(sys.modules.get("distributed"), "Client", ())):
+    client: Any = getattr(get_scheduler(), "__self__", None)
+    if not hasattr(client, "scheduler_info"):
         return memory.available()
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
     return sum(worker["memory_limit"] or 0 for worker in workers) or memory.available()

@@ -55,7 +55,7 @@ class OnDevice(Streamed):
         single = np.can_cast(samples.dtype, np.float32)
 
         def read(start: int, stop: int) -> Array:
-            rows = np.require(samples[start:stop], np.float32 if single else np.float64, "CW")
+            rows = np.require(samples[start:stop], np.float32 if single else np.float64, ["C", "W"])
             return torch.from_numpy(rows).to(device).mT
 
         like = like.float() if single else like
@@ -95,7 +95,7 @@ class OnDevice(Streamed):
 
 @contextmanager
 def full_precision(like: Array) -> Iterator[None]:
-    """Turn off PyTorch's TF32, bfloat16 and autocast, whose three digits no solver can work with."""
+    """Turn off PyTorch's TF32, bfloat16 and autocast, whose three digits are too few for a fit."""
     with ExitStack() as stack:
         torch: Any = sys.modules.get("torch")
         if torch and isinstance(like, torch.Tensor):

@@ -61,8 +61,8 @@ class Tape:
         return self.blocks.n_samples * self.blocks.n_channels
 
     @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.blocks.like.dtype)
+    def dtype(self) -> Any:
+        return self.blocks.like.dtype
 
     def __len__(self) -> int:
         return self.blocks.n_samples
@@ -101,7 +101,7 @@ class _Reader:
         self.held = threading.local()
 
     def __call__(self, start: int, stop: int) -> NDArray[Any]:
-        first, last, values = getattr(self.held, "piece", (-1, -1, None))
+        first, last, values = getattr(self.held, "piece", (-1, -1, np.empty(0)))
         if not first <= start <= stop <= last:
             follows = first <= start <= last
             end = max(stop, start + self.piece) if follows else stop

@@ -43,6 +43,16 @@ def limited(size: float | str | None) -> Iterator[None]:
         _limit.reset(token)
 
 
+@contextmanager
+def unlimited() -> Iterator[None]:
+    """Lift the limit, for work that is done in other machines' memory."""
+    token = _limit.set(None)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
 def limit() -> int | None:
     return _limit.get()
 

@@ -40,7 +40,7 @@ NARROW = 16
 class Blocks:
     """Samples in time order that can be read again and again.
 
-    These are in memory. A subclass for each other place changes how a pass is run, and what is kept.
+    These are in memory. A subclass for each other place changes how a pass runs and what is kept.
 
     Attributes
     ----------

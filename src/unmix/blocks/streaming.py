@@ -21,7 +21,7 @@ MIN_HAND = 16
 
 @dataclass(frozen=True, eq=False)
 class Streamed(Blocks):
-    """Blocks whose passes show their progress and stop promptly, and which read a subsample once."""
+    """Blocks that read a subsample once, and whose passes show progress and stop promptly."""
 
     budget: Budget = field(default_factory=lambda: Budget(available()))
 

@@ -22,6 +22,7 @@ from unmix.cli import options
 )
 @options.channel_axis
 @options.variable
+@options.memory_limit
 @options.force
 def apply(
     model: Path,
@@ -47,7 +48,7 @@ def apply(
         recording = files.read_channels(inputs, channel_axis, variable)
         recording = files.match(recording, result.channels, len(result.mean))
         recording = replace(recording, rate=recording.rate or result.rate)
-        outputs = Outputs([model, *inputs, *recording.companions], force)
+        outputs = Outputs([model, *inputs, *recording.companions], force, display.note)
         outputs.check([output] if to_file else results.earlier_sources(output, recording))
         display.decisions(recording)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from unmix.files.outputs import Outputs, Writer
     from unmix.loading import Result
 
-FIT_OPTIONS = ("n_components", "method", "channels", "exclude", "highpass")
+FIT_OPTIONS = ("n_components", "method", "channels", "exclude", "highpass", "scheduler", "device")
 # Blinks take up to three components. Past this share of them all, the fit has not set them apart.
 ISOLATED = 1 / 3
 
@@ -96,8 +96,9 @@ def clean(
         else:
             fitted = files.select(whole, channels, exclude)
             fitted = _without_drift(fitted) if highpass is None else fitted
-        references = _references(whole, like + more) if like else {}
-        outputs = Outputs([path, model or path, *whole.companions], force)
+        judged = cleaning.excerpt(whole) if like else whole
+        references = _references(judged, like + more) if like else {}
+        outputs = Outputs([path, model or path, *whole.companions], force, display.note)
         pages = [reporting.beside(output)] if output and not no_report else []
         if output and not dry_run:
             outputs.check([*results.one_file(output, whole), _record_of(output), *pages])
@@ -110,11 +111,11 @@ def clean(
                 raise InputError(f"{model} is a model of sound. Name its sources with --remove.")
             found = unmix.find_artefacts(
                 result,
-                fitted.data,
+                files.match(judged, fitted.names, len(result.mean)).data,
                 references,
                 rate=whole.rate,
-                valid=whole.valid,
-                breaks=whole.breaks or None,
+                valid=judged.valid,
+                breaks=judged.breaks or None,
             )
             numbers, matches = list(found.components), found.matches
             if len(numbers) > max(len(references), ISOLATED * len(result.components)):
@@ -226,7 +227,8 @@ def _write(
     cleaned = cleaning.converted(cleaned, output)
     writers = results.one_file(output, cleaned) | pages
     writers[_record_of(output)] = lambda path: path.write_text(_as_text(record) + "\n")
-    for note in [*cleaned.notes, *outputs.write(writers)]:
+    outputs.write(writers)
+    for note in cleaned.notes:
         display.note(note)
     return list(writers)
 

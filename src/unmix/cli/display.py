@@ -13,19 +13,20 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from unmix.blocks.progress import progress_bar
 from unmix.files import Recording
 from unmix.findings import listing
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """Give a function that shows the current step: beside a spinner, or as a line of a log."""
+    """Give a function that shows the current step: beside a bar, or as a line of a log."""
     console = Console(stderr=True)
     if not console.is_terminal:
         yield note
         return
-    with console.status("") as status:
-        yield lambda step: status.update(Text(step))
+    with progress_bar() as step:
+        yield step
 
 
 def note(text: str) -> None:

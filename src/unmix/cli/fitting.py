@@ -7,10 +7,13 @@ from dataclasses import replace
 
 import unmix
 from unmix.audio.pipeline import MAX_MICROPHONES, fit_audio
-from unmix.cli import audio, display
+from unmix.cli import audio, display, places
 from unmix.files import Recording, results
 from unmix.files.tape import as_blocks
 from unmix.loading import Result
+
+# Fewer samples show no distribution's shape, and the shape is what tells sources apart.
+FEWEST_SAMPLES = 16
 
 
 def timed(
@@ -48,8 +51,11 @@ def fit_any(
             f"Fitting one matrix. For a room, choose up to {MAX_MICROPHONES} with --channels."
         )
         return fit(recording, n_components, method, step)
+    _check_length(recording)
     if isinstance(n_components, float | str):
         raise unmix.InputError(f"For sound, -n takes a whole number, not {n_components}.")
+    if places.chosen("scheduler") or places.chosen("device"):
+        display.note("Sound is fitted on an excerpt, here. To fit elsewhere, name a --method.")
     samples, rate = as_blocks(recording.data), recording.rate or 0
     with warnings.catch_warnings(action="ignore", category=unmix.SeparationWarning):
         return fit_audio(samples, rate, n_components, recording.highpass, recording.channels, step)
@@ -69,11 +75,15 @@ def fit(
     step: Callable[[str], None],
 ) -> "unmix.Separation":
     """Fit as the recording asks. Warnings only repeat findings, which the caller prints."""
+    _check_length(recording)
     if recording.valid is not None and not recording.valid.any():
         raise unmix.InputError("The whole input is marked bad. Take away some of the marks.")
-    with warnings.catch_warnings(action="ignore", category=unmix.SeparationWarning):
+    with (
+        warnings.catch_warnings(action="ignore", category=unmix.SeparationWarning),
+        places.placed(recording.data) as samples,
+    ):
         return unmix.separate(
-            recording.data,
+            samples,
             n_components,
             method=method,
             channels=recording.channels,
@@ -82,5 +92,14 @@ def fit(
             ordered=recording.ordered,
             valid=recording.valid,
             breaks=recording.breaks or None,
+            device=places.chosen("device"),
             progress=step,
+        )
+
+
+def _check_length(recording: Recording) -> None:
+    if (n := len(recording.data)) < FEWEST_SAMPLES:
+        raise unmix.InputError(
+            f"The input is too short to separate: that takes at least {FEWEST_SAMPLES} samples, "
+            f"and usually thousands, but it has {n}. Give a longer recording."
         )

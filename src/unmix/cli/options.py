@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +38,28 @@ def _as_components(text: str) -> int | float | str:
     return text.lower()
 
 
+def _limit_memory(context: click.Context, _: click.Parameter, size: str | None) -> None:
+    """The limit holds for the whole command: reading and writing, as well as the fit."""
+    if size is not None:
+        from unmix.blocks import memory
+
+        context.with_resource(memory.limited(size))
+
+
+def _note_place(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    context.meta[f"unmix.{option.name}"] = value
+
+
+memory_limit = click.option(
+    "--memory-limit",
+    metavar="SIZE",
+    callback=_limit_memory,
+    expose_value=False,
+    help="Leave in their file the samples that would not fit in this, such as 4GB.  "
+    "[default: the memory that is free]",
+)
+_place = partial(click.option, callback=_note_place, expose_value=False)
+
 _FIT = (
     click.option(
         "-n",
@@ -63,6 +86,9 @@ _FIT = (
         metavar="HZ",
         help="Fit on a high-passed copy; 0 for none.  [default: 1 for EEG files and --like]",
     ),
+    memory_limit,
+    _place("--scheduler", metavar="ADDRESS", help="Fit on the Dask cluster with this scheduler."),
+    _place("--device", metavar="NAME", help="Fit on this PyTorch device, such as cuda."),
 )
 
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from unmix.errors import InputError
 from unmix.files.form import Form
 from unmix.files.recording import Label, Recording
+from unmix.files.tape import Tape, columns
 
 # In hertz. Slower drift breaks the model, and blinks and heartbeats lie mostly above it.
 HIGHPASS = 1.0
@@ -68,9 +69,12 @@ def types_by_label(labels: Sequence[str]) -> list[str]:
 
 
 def as_recording(
-    kind: str, samples: NDArray[Any], acquisition: Acquisition, resampled: Collection[str] = ()
+    kind: str,
+    samples: NDArray[Any] | Tape,
+    acquisition: Acquisition,
+    resampled: Collection[str] = (),
 ) -> Recording:
-    """Sort samples of (n_channels, n_samples) into those to fit and those to carry."""
+    """Sort samples of (n_samples, n_channels) into those to fit and those to carry."""
     info = acquisition.info
     names, positions = info.ch_names, _measured_positions(info)
     roles = {}
@@ -91,13 +95,14 @@ def as_recording(
     if not fitted:
         raise InputError("all its channels are triggers or marked bad. Give a file of signals.")
 
-    valid, breaks = marked_spans(acquisition.annotations, info["sfreq"], samples.shape[1])
+    valid, breaks = marked_spans(acquisition.annotations, info["sfreq"], len(samples))
+    carried = np.asarray(columns(samples, [*map(names.index, roles)])).T if roles else ()
     return Recording(
-        samples[fitted].T if roles else samples.T,
+        columns(samples, fitted) if roles else samples,  # type: ignore[arg-type]
         kind,
         tuple(names[i] for i in fitted),
         float(info["sfreq"]),
-        {name: Label(samples[names.index(name)].copy(), role) for name, role in roles.items()},
+        {name: Label(values, roles[name]) for name, values in zip(roles, carried, strict=True)},
         form=Form(columns=tuple(names), headings=(tuple(names),)),
         valid=None if valid.all() else valid,
         breaks=breaks,

@@ -12,11 +12,13 @@ from unmix.errors import SeparationWarning
 from unmix.files.formats import format_to_write
 from unmix.files.recording import Recording
 from unmix.files.selection import put_back, select
-from unmix.files.tape import as_blocks, as_data
+from unmix.files.tape import Tape, as_blocks, as_data
 from unmix.findings import listing
 from unmix.separation import Separation
 
 EEG = ("edf", "eeg")
+# Artefacts in a long recording are judged on this many stretches, with this many values in all.
+N_STRETCHES, EXCERPT_VALUES = 8, 1 << 22
 
 
 def without(
@@ -32,11 +34,34 @@ def without(
     if isinstance(result, AudioSeparation):
         data = as_data(result.without(as_blocks(fitted.data), components))
         return put_back(whole, replace(fitted, data=data))
-    fitted = replace(fitted, data=np.asarray(fitted.data))
     with warnings.catch_warnings(record=True, action="always", category=SeparationWarning) as said:
         data = result.remove(fitted.data, components)
     notes = tuple(str(warning.message) for warning in said)
     return replace(put_back(whole, replace(fitted, data=data)), notes=notes)
+
+
+def excerpt(recording: Recording) -> Recording:
+    """Stretches from all through a recording that is too long to hold, or else the whole."""
+    n = len(recording.data)
+    length = EXCERPT_VALUES // (N_STRETCHES * (len(recording.names) + len(recording.labels)))
+    if not isinstance(recording.data, Tape):
+        return recording
+    good = np.ones(n, bool) if recording.valid is None else recording.valid
+    starts = np.arange(N_STRETCHES) * (n // N_STRETCHES)
+    starts = np.array([start + good[start:].argmax() for start in starts])
+    rows = np.unique(np.minimum(starts[:, None] + np.arange(max(length, 1)), n - 1))
+    joints = np.flatnonzero((np.diff(rows) > 1) | np.isin(rows[1:], recording.breaks)) + 1
+    runs = [slice(run[0], run[-1] + 1) for run in np.split(rows, joints)]
+    return replace(
+        recording,
+        data=np.concatenate([recording.data[run] for run in runs]),
+        labels={
+            name: replace(label, values=np.concatenate([label.values[run] for run in runs]))
+            for name, label in recording.labels.items()
+        },
+        valid=good[rows],
+        breaks=tuple(joints.tolist()),
+    )
 
 
 def converted(recording: Recording, path: Path) -> Recording:

@@ -1,10 +1,12 @@
 """FIF, EEGLAB and BrainVision files, through MNE."""
 
 import io
+import math
 import re
 import warnings
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ import mne
 from unmix.errors import InputError
 from unmix.files.acquisition import Acquisition, as_recording, from_recording
 from unmix.files.recording import Recording
+from unmix.files.tape import Tape, too_long
 
 HEADER_OF = {".fdt": ".set", ".eeg": ".vhdr", ".vmrk": ".vhdr"}
 # MNE reads what is left of a truncated file, with no more than one of these warnings.
@@ -21,6 +24,7 @@ MARKERS_PAST_END = r"Omitted \d+ annotation"
 BRAINVISION_BYTES = {"INT_16": 2, "INT_32": 4, "IEEE_FLOAT_32": 4}
 # MNE spreads more than 2 GB over several files. This leaves room for the header and the tags.
 FIF_CAPACITY = 2_000_000_000
+BUFFER = 8192  # Samples to write at a time.
 HEADER_BYTES = 4096  # In a file of sources, the first channel is described within these.
 
 
@@ -38,7 +42,12 @@ def read(path: Path, channel_axis: int | None) -> Recording:
     ):
         try:
             raw = mne.io.read_raw(header, verbose="warning")
-            samples = raw.get_data(verbose="warning")
+            shape, fetch = (int(raw.n_times), len(raw.ch_names)), partial(_rows, raw)
+            if too_long(math.prod(shape)):
+                fetch(raw.n_times - 1, raw.n_times)  # shows a file that is cut short
+                samples: Any = Tape.reading(fetch, shape, float)
+            else:
+                samples = fetch(0, raw.n_times)
         except MemoryError:
             raise
         except FileNotFoundError as error:
@@ -70,6 +79,10 @@ def read(path: Path, channel_axis: int | None) -> Recording:
     return replace(recording, companions=(header, *map(Path, raw.filenames)))
 
 
+def _rows(raw: Any, start: int, stop: int) -> Any:
+    return raw.get_data(start=start, stop=stop).T
+
+
 def _lacks_samples(header: Path, raw: Any, doubts: str) -> bool:
     """MNE takes a BrainVision recording's length from the size of its file, unchecked."""
     fields = dict(re.findall(r"^(\w+)=(\w+)", header.read_text("latin-1"), re.MULTILINE))
@@ -81,13 +94,34 @@ def _lacks_samples(header: Path, raw: Any, doubts: str) -> bool:
     )
 
 
+class _Unread(mne.io.BaseRaw):  # type: ignore[misc]
+    """A recording from which MNE takes a buffer at a time."""
+
+    def __init__(self, recording: Recording, acquisition: Acquisition) -> None:
+        first = acquisition.first_sample
+        super().__init__(
+            acquisition.info.copy(),
+            first_samps=[first],
+            last_samps=[first + len(recording.data) - 1],
+            raw_extras=[{"recording": recording, "first": first}],
+            buffer_size_sec=max(1, BUFFER / acquisition.info["sfreq"]),
+        )
+
+    def _read_segment_file(
+        self, data: Any, idx: Any, fi: int, start: int, stop: int, cals: Any, mult: Any
+    ) -> None:
+        recording, first = (self._raw_extras[fi][key] for key in ("recording", "first"))
+        data[:] = from_recording(recording.rows(slice(start - first, stop - first)))[1][idx]
+
+
 def write(path: Path, recording: Recording) -> None:
     """Write FIF, in floating point."""
-    acquisition, samples = from_recording(recording)
-    if samples.size * (8 if acquisition.double else 4) > FIF_CAPACITY:
+    acquisition = from_recording(recording.rows(slice(1)))[0]
+    n_values = len(recording.data) * acquisition.info["nchan"]
+    if n_values * (8 if acquisition.double else 4) > FIF_CAPACITY:
         raise InputError("One FIF file holds 2 GB, and this is more. Write .bdf or .npy.")
     with mne.use_log_level("error"):
-        raw = mne.io.RawArray(samples, acquisition.info, acquisition.first_sample)
+        raw = _Unread(recording, acquisition)
         raw.set_annotations(acquisition.annotations)
         raw.save(path, fmt="double" if acquisition.double else "single")
 

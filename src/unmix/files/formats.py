@@ -39,6 +39,8 @@ OTHER_EEG = (".set", ".fdt", ".vhdr", ".vmrk", ".eeg")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab", ".asc")
 PACKED = (".gz", ".bz2", ".xz", ".zst")
 CONTAINERS = (".npz", ".mat", ".xlsx", ".xlsm", ".zip")  # These may hold several recordings.
+# These are written piece by piece, so they can take a recording that is too long to hold.
+IN_PIECES = (".npy", ".parquet", ".fif", ".fif.gz", *LOSSLESS_SOUND, *TEXT, *PACKED)
 FORMATS = (
     Format("sound", "source-{}.wav", LOSSLESS_SOUND, OTHER_SOUND),
     Format("edf", "sources.edf", (".edf", ".bdf"), extra="eeg"),

@@ -11,29 +11,33 @@ from pathlib import Path
 
 from unmix.atomic import replacing
 from unmix.errors import InputError
+from unmix.findings import listing
 
 Writer = Callable[[Path], object]  # It may return a list of notes for the user.
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """The rules for one command: the `inputs` are never replaced, other files only if `force`."""
+    """The rules for one command: the `inputs` are never replaced, other files only if `force`.
+
+    What the user should know of the writing goes to `note`.
+    """
 
     inputs: Sequence[Path] = ()
     force: bool = False
+    note: Callable[[str], None] = lambda text: None
 
     def check(self, paths: Iterable[Path]) -> None:
         """Refuse now, before any long work, what :meth:`write` would refuse."""
         for path in paths:
             self._check_place(path)
-            if path.exists() and not self.force:
+            if _real(path).exists() and not self.force:
                 raise _taken(path)
 
-    def write(self, writers: Mapping[Path, Writer]) -> list[str]:
+    def write(self, writers: Mapping[Path, Writer]) -> None:
         """Call each writer on a temporary file, and put the files in place once all are whole.
 
         A file that already holds the same bytes needs no `force`, as nothing is lost.
-        Returns the writers' notes.
         """
         notes: list[str] = []
         for path in writers:
@@ -53,11 +57,19 @@ class Outputs:
                 if path.exists() and not self.force and not filecmp.cmp(temporary, path, False):
                     raise _taken(path)
                 notes += said if isinstance(said, list) else []
-        return notes
+        for text in notes:
+            self.note(text)
+
+    def remove(self, stale: Iterable[Path]) -> None:
+        """Take away results of an earlier run that this one did not replace, and say so."""
+        if paths := sorted(path for path in stale if not self.is_input(path)):
+            for path in paths:
+                path.unlink()
+            self.note(f"Removed from an earlier run: {listing(paths)}.")
 
     def is_input(self, path: Path) -> bool:
         """Whether this is one of the inputs, under any name or through any link."""
-        return path.exists() and any(path.samefile(given) for given in self.inputs)
+        return (real := _real(path)).exists() and any(map(real.samefile, self.inputs))
 
     def _check_place(self, path: Path) -> None:
         if self.is_input(path):
@@ -69,6 +81,11 @@ class Outputs:
             raise InputError(f"{folder} is a file, not a folder. Choose another -o.")
         if not os.access(folder, os.W_OK | os.X_OK):
             raise InputError(f"There is no permission to write in {folder}. Choose another -o.")
+
+
+def _real(path: Path) -> Path:
+    """Where a path will lead once its folders are made: ``new/../x`` does not exist until then."""
+    return Path(os.path.realpath(path))
 
 
 def _taken(path: Path) -> InputError:

@@ -1,7 +1,7 @@
 """What a file holds, whatever its format."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix.files.form import Form
+from unmix.files.tape import Tape
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,8 @@ class Recording:
     Attributes
     ----------
     data
-        ``(n_samples, n_channels)``, with NaN for missing values. May be read-only. For long sound
-        it is a :class:`~unmix.files.tape.Tape`, which ``np.asarray`` reads.
+        ``(n_samples, n_channels)``, with NaN for missing values. May be read-only. For a long file
+        it is a :class:`~unmix.blocks.disk.Tape`, which ``np.asarray`` reads.
     kind
         The family of formats that it came from, such as ``"sound"``.
     channels, rate
@@ -86,6 +87,17 @@ class Recording:
     def names(self) -> tuple[str, ...]:
         """The channels' own names, or else ``channel-0``, ``channel-1`` and so on."""
         return self.channels or numbered("channel", self.data.shape[1])
+
+    def rows(self, chosen: slice) -> "Recording":
+        """These rows of the channels and the labels, in memory, for a writer."""
+        whole: dict[str, Any] = dict(self.labels)
+        labels = {name: Label(label.values[chosen], label.role) for name, label in whole.items()}
+        return replace(self, data=self.data[chosen], labels=labels)
+
+    def pieces(self) -> Iterator["Recording"]:
+        """A long recording's `rows`, a few at a time. Any other is one piece."""
+        data: object = self.data
+        return map(self.rows, data.pieces()) if isinstance(data, Tape) else iter([self])
 
 
 def numbered(stem: str, count: int) -> tuple[str, ...]:

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from unmix.errors import InputError
 from unmix.files.form import Form
-from unmix.files.formats import FORMATS, format_of, format_to_write
+from unmix.files.formats import FORMATS, IN_PIECES, format_of, format_to_write
 from unmix.files.outputs import Outputs, Writer
 from unmix.files.recording import Recording, numbered
 from unmix.files.spreadsheets import inert
-from unmix.files.tape import columns
+from unmix.files.tape import Tape, columns, too_long
 
 
 def as_sources(recording: Recording, sources: NDArray[Any]) -> Recording:
@@ -36,9 +36,21 @@ def one_file(path: Path, recording: Recording) -> dict[Path, Writer]:
         stem = path.stem.replace("{", "{{").replace("}", "}}")
         return file_each(path.parent, stem + "-{}" + path.suffix, recording)
     family = format_to_write(path)
-    if family.kind != "sound":  # Only sound is written piece by piece.
+    if isinstance(recording.data, Tape) and not _goes_in_pieces(path, recording):
+        if too_long(recording.data.size):
+            raise InputError(
+                f"{path} can only be written whole, and the recording is too long for the memory. "
+                "Write .npy, .fif, .parquet, .csv or .wav, or give a larger --memory-limit."
+            )
         recording = replace(recording, data=np.asarray(recording.data))
     return {path: partial(family.module.write, recording=recording)}
+
+
+def _goes_in_pieces(path: Path, recording: Recording) -> bool:
+    """EDF and BDF do only as a revision of the file that was read."""
+    if recording.kind == "edf" and format_to_write(path).kind == "edf":
+        return bool(format_of(recording).module.revises(path, recording))
+    return path.name.lower().endswith(IN_PIECES)
 
 
 def file_each(folder: Path, pattern: str, recording: Recording) -> dict[Path, Writer]:
@@ -52,7 +64,7 @@ def file_each(folder: Path, pattern: str, recording: Recording) -> dict[Path, Wr
 
 def earlier_sources(folder: Path, recording: Recording) -> list[Path]:
     """Where this recording's first source will go, and the files that later ones may replace."""
-    pattern = format_of(recording).sources
+    pattern = _sources_name(recording)
     return sorted({folder / pattern.format(0), *_named_like(folder, pattern)})
 
 
@@ -64,7 +76,7 @@ def write_sources(
     With `force`, the sources that an earlier run left are then removed: those of this kind, and,
     if a model beside them is replaced, those of every kind.
     """
-    pattern = format_of(sources).sources
+    pattern = _sources_name(sources)
     writers = (
         file_each(folder, pattern, sources)
         if "{}" in pattern
@@ -73,11 +85,13 @@ def write_sources(
     writers |= beside or {}
     outdated = FORMATS if any(path.exists() for path in beside or ()) else [format_of(sources)]
     outputs.write(writers)
+    stale = []
     for family in outdated if outputs.force else ():
         for path in set(_named_like(folder, family.sources)) - set(writers):
             with suppress(InputError):  # Without its format's extra, we cannot tell whose it is.
-                if path.is_file() and not outputs.is_input(path) and family.module.is_ours(path):
-                    path.unlink()
+                if path.is_file() and family.module.is_ours(path):
+                    stale.append(path)
+    outputs.remove(stale)
     return list(writers)
 
 
@@ -87,6 +101,13 @@ def write_mixing(path: Path, mixing: NDArray[Any], channels: Sequence[str]) -> N
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["channel", *numbered("source", mixing.shape[1])])
         table.writerows([inert(n), *row] for n, row in zip(channels, mixing.tolist(), strict=True))
+
+
+def _sources_name(recording: Recording) -> str:
+    """Sources too long for their input's kind of file are an array. FIF holds only 2 GB."""
+    name = format_of(recording).sources
+    fits = recording.kind != "eeg" and _goes_in_pieces(Path(name), recording)
+    return name if fits or not isinstance(recording.data, Tape) else "sources.npy"
 
 
 def _named_like(folder: Path, pattern: str) -> list[Path]:

@@ -55,6 +55,8 @@ def put_back(whole: Recording, part: Recording) -> Recording:
     """`whole`, with new values in the channels that `select` or `match` took from it as `part`."""
     if part.names == whole.names:
         return replace(whole, data=part.data)
+    if isinstance(whole.data, tape.Tape):
+        return _put_back_unread(whole, part)
     old, fresh = np.asarray(whole.data), np.asarray(part.data)
     data = old.astype(np.result_type(old, fresh))
     places = {name: i for i, name in enumerate(whole.names)}
@@ -64,6 +66,17 @@ def put_back(whole: Recording, part: Recording) -> Recording:
             data[:, places[name]] = values
         else:
             labels[name] = replace(labels[name], values=values)
+    return replace(whole, data=data, labels=labels)
+
+
+def _put_back_unread(whole: Recording, part: Recording) -> Recording:
+    labels = dict(whole.labels)
+    for i, name in enumerate(part.names):
+        if name not in whole.names:
+            values = np.asarray(tape.columns(part.data, [i]))[:, 0]
+            labels[name] = replace(labels[name], values=values)
+    places = list(map((*part.names, *whole.names).index, whole.names))
+    data = tape.columns(tape.side_by_side([part.data, whole.data]), places)
     return replace(whole, data=data, labels=labels)
 
 
@@ -122,15 +135,16 @@ def _take(recording: Recording, names: Sequence[str]) -> Recording:
             raise InputError(recording.faults[name].message)
     if tuple(names) == recording.names:
         return recording
-    if isinstance(recording.data, tape.Tape):
-        chosen = tape.columns(recording.data, [recording.names.index(name) for name in names])
-        return replace(recording, data=chosen, channels=tuple(names))
-    columns = dict(zip(recording.names, recording.data.T, strict=True))
-    labels = dict(recording.labels)
-    for name in [name for name in names if name not in columns]:
+    columns, labels = {}, dict(recording.labels)
+    for name in [name for name in names if name not in recording.names]:
         try:
             columns[name] = np.asarray(labels.pop(name).values).astype(np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"Column {name!r} holds text. Choose columns of numbers.") from error
-    data = np.array([columns[name] for name in names]).T
+    if isinstance(recording.data, tape.Tape):
+        both = tape.side_by_side([recording.data, *(x[:, None] for x in columns.values())])
+        data = tape.columns(both, list(map((*recording.names, *columns).index, names)))
+    else:
+        columns |= dict(zip(recording.names, recording.data.T, strict=True))
+        data = np.array([columns[name] for name in names]).T
     return replace(recording, data=data, channels=tuple(names), labels=labels, faults={})

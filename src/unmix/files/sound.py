@@ -8,11 +8,12 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from unmix.blocks import Blocks
+from unmix.blocks.progress import report
+from unmix.blocks.streaming import Streamed
 from unmix.blocks.threads import run_all
 from unmix.errors import InputError
 from unmix.files.recording import Recording
-from unmix.files.tape import LONG, Tape, as_blocks
+from unmix.files.tape import LONG, Tape, as_blocks, too_long
 
 PEAK = 0.89  # 1 dB below full scale, which leaves a player room to resample without clipping.
 SUBTYPE = "PCM_24"  # Rounding 140 dB below the peak, in a form that every player takes.
@@ -20,8 +21,10 @@ SOFTWARE = "unmix"  # The tag that marks our own files.
 # A recorder that writes to a pipe cannot know the length, and declares about 2 or 4 GiB.
 UNKNOWN_LENGTHS = (range(0x7F000000, 0x80000001), range(0xFFFFF000, 0x100000000))
 WAV_CAPACITY = 2**32 - 4096  # Bytes of samples that fit a WAV's 32-bit sizes; RF64 has more.
+MAX_RATE = 2**31 - 1  # A header holds a whole number of hertz, in 32 bits.
 BYTES = {"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
 PIECE = 1 << 20  # Samples to write at a time: many times the length of any filter that makes them.
+FEW_CHANNELS = 4  # With more, a piece has fewer samples.
 
 
 def read(path: Path, channel_axis: int | None) -> Recording:
@@ -36,8 +39,9 @@ def read(path: Path, channel_axis: int | None) -> Recording:
                     "it is cut short. Copy it again, or save what is left from an editor."
                 )
             # Lossy formats cannot be relied on to seek to a sample, or to do so quickly.
-            if file.frames * file.channels > LONG and file.subtype in BYTES and file.seekable():
-                data = _tape(path, np.empty((file.channels, 0), dtype), file.frames)
+            size = file.frames * file.channels
+            if (size > LONG or too_long(size)) and file.subtype in BYTES and file.seekable():
+                data = _tape(path.resolve(), np.empty((file.channels, 0), dtype), file.frames)
             else:
                 data = file.read(-1, dtype, always_2d=True)
             return Recording(data, "sound", rate=float(file.samplerate), origin=file.subtype)
@@ -53,7 +57,7 @@ def _tape(path: Path, like: NDArray[Any], n_samples: int) -> Any:
             raise InputError(f"{path}: {_damaged(error)}") from error
 
     # Each read opens the file, which lets threads share it, so blocks are longer than in memory.
-    return Tape(Blocks(read, like, n_samples, block_bytes=4 * PIECE))
+    return Tape(Streamed(read, like, n_samples, block_bytes=4 * PIECE))
 
 
 def _damaged(error: soundfile.LibsndfileError) -> str:
@@ -75,6 +79,11 @@ def write(path: Path, recording: Recording) -> list[str]:
     """Write unclipped: cleaned sound at its own level, and any other at a listenable one."""
     if recording.rate is None:
         raise InputError("Sound needs a sampling rate, and the input has none. Write .npy or .csv.")
+    if not 1 <= recording.rate <= MAX_RATE:
+        raise InputError(
+            f"Sound cannot have a rate of {recording.rate:g} Hz, only from 1 to {MAX_RATE:,}. "
+            "Write .npy or .csv."
+        )
     data, highest = recording.data, _peak(recording.data)
     subtype, notes, gain = SUBTYPE, list[str](), 1.0
     if recording.cleaned:
@@ -88,24 +97,30 @@ def write(path: Path, recording: Recording) -> list[str]:
             path, "w", round(recording.rate), data.shape[1], subtype, format=container
         ) as file:
             file.software = SOFTWARE
-            for start in range(0, len(data), PIECE):
+            for start in range(0, len(data), _length(data)):
+                report(start / len(data))
                 file.write(gain * _piece(data, start).T)
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"Cannot write sound in {path.parent} ({error.error_string.rstrip('.')}). "
-            "Check the free space. FLAC holds at most 8 channels and WAV 1,024; for more, use .npy."
+            "Check the free space. FLAC holds at most 8 channels at 655,350 Hz, and WAV 1,024 "
+            "channels; for more, use .npy."
         ) from error
     return notes
 
 
 def _peak(data: NDArray[Any] | Tape) -> float:
     """The largest magnitude among the samples that are not missing."""
-    starts = range(0, len(data), PIECE)
+    starts = range(0, len(data), _length(data))
     return float(max(run_all(lambda start: np.abs(_piece(data, start)).max(), starts)))
 
 
+def _length(data: NDArray[Any] | Tape) -> int:
+    return max(PIECE // -(-data.shape[1] // FEW_CHANNELS), 1)
+
+
 def _piece(data: NDArray[Any] | Tape, start: int) -> NDArray[Any]:
-    x = as_blocks(data).read(start, min(start + PIECE, len(data)))
+    x = as_blocks(data).read(start, min(start + _length(data), len(data)))
     return np.where(np.isfinite(x), x, 0.0)
 
 

@@ -1,37 +1,25 @@
-"""Samples too many to hold, which are read or worked out as they are asked for."""
+"""Recordings too long to hold, whose samples are read or worked out as they are asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix.blocks import Blocks
+from unmix.blocks import Blocks, memory
+from unmix.blocks.disk import Tape as Tape
 
-# Recordings with more values than this (128 MB of float32) stay in their files.
+# Sound with more values than this (128 MB of float32) stays in its file.
 LONG = 1 << 25
+# The bytes that a command takes for each value, if it reads a recording whole: it holds the input,
+# its sphered copy and its sources, and a reader or a writer makes a copy or two.
+WHOLE_BYTES = 40
 
 
-@dataclass(frozen=True)
-class Tape:
-    """Stands in for a Recording's array. NumPy's functions take it, by reading the whole."""
-
-    blocks: Blocks
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.blocks.n_samples, self.blocks.n_channels
-
-    @property
-    def size(self) -> int:
-        return self.blocks.n_samples * self.blocks.n_channels
-
-    def __len__(self) -> int:
-        return self.blocks.n_samples
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self.blocks.collect(dtype or self.blocks.like.dtype)).T
+def too_long(n_values: int) -> bool:
+    """Whether a recording must stay in its file, to keep within the memory."""
+    return WHOLE_BYTES * n_values > memory.available()
 
 
 def as_blocks(data: NDArray[Any] | Tape) -> Blocks:
@@ -44,7 +32,7 @@ def as_blocks(data: NDArray[Any] | Tape) -> Blocks:
 def as_data(blocks: Blocks) -> Any:
     """The samples for a Recording: an array if they are few, and else a tape."""
     tape = Tape(blocks)
-    return tape if tape.size > LONG else np.asarray(tape)
+    return tape if tape.size > LONG or too_long(tape.size) else np.asarray(tape)
 
 
 def columns(data: NDArray[Any] | Tape, chosen: list[int]) -> Any:
@@ -54,11 +42,11 @@ def columns(data: NDArray[Any] | Tape, chosen: list[int]) -> Any:
 
 def side_by_side(parts: Sequence[NDArray[Any] | Tape]) -> Any:
     """The channels of equally long parts, without reading a tape."""
-    if not any(isinstance(part, Tape) for part in parts):
+    tapes = [part for part in parts if isinstance(part, Tape)]
+    if not tapes:
         return np.hstack(parts)
-    sources = [as_blocks(part) for part in parts]
 
     def read(start: int, stop: int) -> NDArray[Any]:
-        return np.concatenate([source.read(start, stop) for source in sources])
+        return np.concatenate([part[start:stop].T for part in parts])
 
-    return Tape(replace(sources[0], read=read, like=np.concatenate([s.like for s in sources])))
+    return Tape(replace(tapes[0].blocks, read=read, like=read(0, 0)))

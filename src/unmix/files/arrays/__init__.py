@@ -4,20 +4,24 @@
 """
 
 import zlib
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import BadZipFile
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from unmix.blocks.disk import rows
 from unmix.errors import InputError
 from unmix.files.arrays import matlab
 from unmix.files.arrays.matrix import from_matrix, to_matrix
 from unmix.files.arrays.variables import from_variables, to_variables
 from unmix.files.recording import Recording
+from unmix.files.tape import Tape, too_long
 
 # The format has no field for a tag, but allows any padding: NumPy's header takes 128 bytes, and
 # ours is known by taking more.
@@ -38,7 +42,17 @@ def read(path: Path, channel_axis: int | None, variable: str | None = None) -> R
         ) from error
     if isinstance(content, dict):
         return from_variables(content, channel_axis, variable)
-    return from_matrix(np.asarray(content), path.name, channel_axis)
+    recording = from_matrix(np.asarray(content), path.name, channel_axis)
+    if not too_long(content.size):
+        return recording
+    fetch = partial(_rows, path.resolve(), recording.form.channel_axis)
+    data: Any = Tape.reading(fetch, recording.data.shape, content.dtype)
+    return replace(recording, data=data)
+
+
+def _rows(path: Path, channel_axis: int, start: int, stop: int) -> NDArray[Any]:
+    """The file is opened anew, so that another process can be asked to do this."""
+    return rows(from_matrix(npy.open_memmap(path, "r"), "", channel_axis).data, start, stop)
 
 
 def _load_npz(path: Path) -> dict[str, NDArray[Any]]:
@@ -62,11 +76,22 @@ def write(path: Path, recording: Recording) -> None:
         elif suffix == ".npz":
             np.savez(file, **to_variables(recording))
         else:
-            array = np.ascontiguousarray(to_matrix(recording))
-            header = repr(npy.header_data_from_array_1_0(array)).encode()
-            start = npy.magic(1, 0) + (HEADER_BYTES - 10).to_bytes(2, "little")
-            file.write((start + header).ljust(HEADER_BYTES - 1) + b"\n")
-            file.write(array.data)
+            _write_npy(file, recording)
+
+
+def _write_npy(file: BinaryIO, recording: Recording) -> None:
+    """Piece by piece. With a row for each channel, a long array is in Fortran's order."""
+    data, across = recording.data, recording.form.channel_axis == 0
+    fortran = across and isinstance(data, Tape)
+    fields = {
+        "descr": npy.dtype_to_descr(data.dtype),
+        "fortran_order": fortran,
+        "shape": data.shape[::-1] if across else data.shape,
+    }
+    start = npy.magic(1, 0) + (HEADER_BYTES - 10).to_bytes(2, "little")
+    file.write((start + repr(fields).encode()).ljust(HEADER_BYTES - 1) + b"\n")
+    for piece in recording.pieces():
+        file.write(np.ascontiguousarray(piece.data if fortran else to_matrix(piece)).data)
 
 
 def is_ours(path: Path) -> bool:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from unmix.errors import InputError
 from unmix.files.edf.reading import load, read
-from unmix.files.edf.writing import write
+from unmix.files.edf.writing import revises, write
 
-__all__ = ["is_ours", "read", "write"]
+__all__ = ["is_ours", "read", "revises", "write"]
 
 
 def is_ours(path: Path) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,16 @@ import mne
 import numpy as np
 from numpy.typing import NDArray
 
+from unmix.blocks.disk import PIECE_BYTES
 from unmix.errors import InputError
 from unmix.files.acquisition import Acquisition, as_recording, types_by_label
+from unmix.files.edf.records import BDF_MARK, RECORD_COUNT, Records
 from unmix.files.recording import Recording, distinct
+from unmix.files.tape import Tape, too_long
 from unmix.findings import listing
 
 Floats = NDArray[np.float64]
 
-BDF_MARK = b"\xff"  # The first byte of a file with samples of 24 bits.
-RECORD_COUNT = slice(236, 244)  # In the header. edfio overwrites it with the count that it finds.
 # The header is ASCII by the standard and Latin-1 in practice, where a Greek mu shows as two signs.
 VOLTS = {"v": 1.0, "mv": 1e-3, "nv": 1e-9} | dict.fromkeys(("uv", "µv", "âµv", "î¼v"), 1e-6)
 EVENT_CODES = 1 << 17  # As in MNE. BioSemi keeps the amplifier's state in the bits above these.
@@ -31,7 +33,8 @@ def read(path: Path, channel_axis: int | None) -> Recording:
     """Read at the rate that most EEG signals have, and bring the others to it."""
     if channel_axis == 0:
         raise InputError("an EEG file names its own channels. Leave out --channel-axis.")
-    edf = load(path)
+    long = _long(path)
+    edf = load(path, long)
     signals = edf.signals
     names = names_of(edf)
     in_volts = [signal.physical_dimension.strip().lower() in VOLTS for signal in signals]
@@ -42,9 +45,12 @@ def read(path: Path, channel_axis: int | None) -> Recording:
     rates = [signal.sampling_frequency for signal in signals]
     counts = Counter([r for r, kind in zip(rates, types, strict=True) if kind == "eeg"] or rates)
     rate = max(counts, key=lambda rate: (counts[rate], rate))
-    samples = np.empty((len(signals), round(edf.duration * rate)))
-    for row, signal, kind in zip(samples, signals, types, strict=True):
-        row[:] = samples_of(signal, kind, len(row))
+    if long:
+        length = round(edf.data_record_duration * rate)
+        fetch = partial(_rows, long, types, length)
+        samples: Any = Tape.reading(fetch, (long.count * length, len(signals)), float, length)
+    else:
+        samples = _samples(edf, types, round(edf.duration * rate))
 
     info = mne.create_info(list(names), rate, types)
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # It may be anonymised.
@@ -56,13 +62,50 @@ def read(path: Path, channel_axis: int | None) -> Recording:
     return replace(recording, notes=(note,) if resampled else ())
 
 
-def load(path: Path) -> Any:
+def _long(path: Path) -> Records | None:
+    with suppress(ValueError, ZeroDivisionError):  # `load` says what is wrong with a header.
+        records = Records.of(path)
+        return records if too_long(records.count * records.n_values) else None
+    return None
+
+
+def _samples(edf: Any, types: list[str], n: int) -> Floats:
+    samples = np.empty((len(types), n))
+    for row, signal, kind in zip(samples, edf.signals, types, strict=True):
+        row[:] = samples_of(signal, kind, n)
+    return samples.T
+
+
+def _rows(records: Records, types: list[str], length: int, start: int, stop: int) -> Floats:
+    """From records of this length, and one more, towards which slower signals are interpolated."""
+    first, last = start // length, min((stop - 1) // length + 2, records.count)
+    edf = parse(records.excerpt(first, last), records.header)
+    return _samples(edf, types, (last - first) * length)[start % length :][: stop - start]
+
+
+def parse(source: Path | bytes, header: bytes) -> Any:
+    reader = edfio.read_bdf if header.startswith(BDF_MARK) else edfio.read_edf
+    return reader(source, header_encoding="latin-1")
+
+
+def _outline(records: Records) -> Any:
+    """All the file's annotations, with only its first record of samples."""
+    edf, step = parse(records.excerpt(0, 1), records.header), -(-PIECE_BYTES // records.n_bytes)
+    firsts = range(0, records.count if edf._annotation_signals else 0, step)
+    pieces = (parse(records.excerpt(first, first + step), records.header) for first in firsts)
+    texts = [[signal.digital for signal in piece._annotation_signals] for piece in pieces]
+    for signal, parts in zip(edf._annotation_signals, zip(*texts, strict=True), strict=True):
+        signal._digital = np.concatenate(parts)
+    edf._set_num_data_records(records.count)
+    return edf
+
+
+def load(path: Path, long: Records | None = None) -> Any:
     with path.open("rb") as file:
         header = file.read(RECORD_COUNT.stop)
     try:
         with warnings.catch_warnings(action="ignore"):
-            reader = edfio.read_bdf if header.startswith(BDF_MARK) else edfio.read_edf
-            edf: Any = reader(path, header_encoding="latin-1")
+            edf = _outline(long) if long else parse(path, header)
         promised = int(header[RECORD_COUNT])  # -1 if the recorder did not know
         # edfio would take a range that it cannot parse to mean uncalibrated samples.
         blank = [

@@ -6,7 +6,7 @@ import lzma
 import sys
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 
@@ -60,24 +60,31 @@ def _unzip(raw: bytes, member: str | None) -> tuple[bytes, tuple[str, ...]]:
         raise InputError(f"it is damaged, locked or cut short ({error}). Unzip it.") from error
 
 
-def save(path: Path, form: Form, headings: Sequence[Sequence[str]], frame: pl.DataFrame) -> None:
-    """Write UTF-8 with decimal points, and every digit that a value needs to come back the same."""
+def save(
+    path: Path, form: Form, pieces: Iterable[tuple[Sequence[Sequence[str]], pl.DataFrame]]
+) -> None:
+    """Write UTF-8 with decimal points, and every digit that a value needs to come back the same.
+
+    Each piece is the headings, and the next rows.
+    """
     codec = CODECS.get(path.suffix.lower())
     suffix = (Path(path.stem) if codec else path).suffix.lower()
     separator = SEPARATORS.get(suffix, "," if form.separator == "," else "\t")
     head = io.StringIO()
     head.writelines(separator.join(map(inert, c.split(separator))) + "\n" for c in form.comments)
-    csv.writer(head, delimiter=separator, lineterminator="\n").writerows(
-        map(inert, row) for row in headings
-    )
-    rows = pl.DataFrame(map(_as_cells, frame))
     with import_module(codec).open(path, "wb") if codec else path.open("wb") as file:
-        file.write(head.getvalue().encode())
-        if codec:  # Polars would go round the compressor, to its file descriptor.
-            file.write(rows.write_csv(separator=separator, include_header=False).encode())
-        else:
-            file.flush()
-            rows.write_csv(file, separator=separator, include_header=False)
+        for number, (headings, frame) in enumerate(pieces):
+            if not number:
+                csv.writer(head, delimiter=separator, lineterminator="\n").writerows(
+                    map(inert, row) for row in headings
+                )
+                file.write(head.getvalue().encode())
+            rows = pl.DataFrame(map(_as_cells, frame))
+            if codec:  # Polars would go round the compressor, to its file descriptor.
+                file.write(rows.write_csv(separator=separator, include_header=False).encode())
+            else:
+                file.flush()
+                rows.write_csv(file, separator=separator, include_header=False)
 
 
 def _as_cells(column: pl.Series) -> pl.Series:
