@@ -1,6 +1,6 @@
 """Independent component analysis: recover sources from their mixtures.
 
-Arrays are ``(n_samples, n_channels)`` everywhere. Start with :func:`separate`.
+Arrays are ``(n_samples, n_channels)`` everywhere. Start with `separate`.
 """
 
 from importlib import import_module

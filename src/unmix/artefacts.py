@@ -79,7 +79,7 @@ class Artefacts:
 
     @property
     def components(self) -> tuple[int, ...]:
-        """The numbers to pass to :meth:`Separation.remove`."""
+        """The numbers to pass to `Separation.remove`."""
         return tuple(sorted({match.component for match in self.matches if match.is_artefact}))
 
 
@@ -106,7 +106,7 @@ def find_artefacts(
     rate
         Samples a second. By default, the fit's.
     valid, breaks
-        As for :func:`unmix.separate`.
+        As for `unmix.separate`.
 
     Examples
     --------

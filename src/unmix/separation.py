@@ -132,5 +132,5 @@ class Separation(Tabular):
         return with_samples(X, rest, self.channels) if is_frame(X) and out is None else rest
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to exactly `path`, as an ``.npz`` that :func:`unmix.load` reads back."""
+        """Write the model to exactly `path`, as an ``.npz`` that `unmix.load` reads back."""
         model_file.write(path, "matrix", self)

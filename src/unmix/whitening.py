@@ -32,7 +32,7 @@ def whiten(
         column, and their covariance is a projector. It needs no more channels than samples.
     n_components
         Keep at most this many principal axes, or enough for this share of the variance, or as many
-        as this criterion of :func:`estimate_dimension` finds.
+        as this criterion of `estimate_dimension` finds.
 
     Examples
     --------

@@ -15,7 +15,7 @@ from unmix.placing import outline, place_of
 
 
 class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Independent component analysis by :func:`unmix.separate`, whose parameters these are.
+    """Independent component analysis by `unmix.separate`, whose parameters these are.
 
     Rows with missing values stay out of the fit, and their sources are NaN.
 

@@ -1,4 +1,4 @@
-"""Users' files. Every family of formats gives and takes a :class:`Recording`."""
+"""Users' files. Every family of formats gives and takes a `Recording`."""
 
 from unmix.files.formats import read
 from unmix.files.joining import read_channels, read_responses, read_sources

@@ -28,7 +28,7 @@ class Outputs:
     note: Callable[[str], None] = lambda text: None
 
     def check(self, paths: Iterable[Path]) -> None:
-        """Refuse now, before any long work, what :meth:`write` would refuse."""
+        """Refuse now, before any long work, what `write` would refuse."""
         for path in paths:
             self._check_place(path)
             if _real(path).exists() and not self.force:

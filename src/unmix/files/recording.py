@@ -36,7 +36,7 @@ class Recording:
     ----------
     data
         ``(n_samples, n_channels)``, with NaN for missing values. May be read-only. For a long file
-        it is a :class:`~unmix.blocks.disk.Tape`, which ``np.asarray`` reads.
+        it is a `unmix.blocks.disk.Tape`, which ``np.asarray`` reads.
     kind
         The family of formats that it came from, such as ``"sound"``.
     channels, rate
@@ -54,7 +54,7 @@ class Recording:
     form
         How a table or an array was laid out.
     valid, breaks, highpass
-        How the file asks to be fitted, as :func:`unmix.separate` takes them.
+        How the file asks to be fitted, as `unmix.separate` takes them.
     positions
         Where sensors are, by name: metres to the right, to the front and up, from mid-ears.
     companions

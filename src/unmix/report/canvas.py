@@ -194,7 +194,7 @@ def sheet(rows: Sequence[Sequence[Panel]]) -> Figure:
 
 
 class Press:
-    """Turns panels into images. Use it within :func:`styled`."""
+    """Turns panels into images. Use it within `styled`."""
 
     # A blank frame takes up to a few megabytes.
     MOST_FRAMES = 48

@@ -1,7 +1,7 @@
 """The report's plots as Matplotlib figures.
 
 Each takes a result and, where it shows signals, `X`: an array, a frame or a
-:class:`unmix.files.Recording` with the result's channels. None of them touches pyplot.
+`unmix.files.Recording` with the result's channels. None of them touches pyplot.
 """
 
 from collections.abc import Iterable

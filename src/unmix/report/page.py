@@ -45,7 +45,7 @@ def write_report(
     path
         Written whole or not at all.
     result, X
-        A separation, and an array, a frame or a :class:`unmix.files.Recording` of its channels.
+        A separation, and an array, a frame or a `unmix.files.Recording` of its channels.
     title
         The page's heading.
     removed
