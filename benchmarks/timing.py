@@ -11,17 +11,17 @@ from rich.console import Console
 from rich.table import Table
 from threadpoolctl import threadpool_info
 
-# Each fit is repeated for about this many seconds, but at least twice unless one run is this long.
-BUDGET, ONCE_IS_ENOUGH = 1.5, 10
+# Each fit is repeated for this many seconds, and at least twice unless it takes so many times that.
+BUDGET, PATIENCE = 1.5, 5
 # OpenBLAS threads spin for a while after a product, which would slow whatever is timed next.
-REST = 0.2
+REST = 0.12
 
 
-def best_time(fit):
+def best_time(fit, budget=BUDGET):
     """The least time that `fit()` takes, and what it returns."""
     time.sleep(REST)
     times = []
-    while sum(times) < (BUDGET if len(times) > 1 else ONCE_IS_ENOUGH):
+    while sum(times) < budget * (1 if len(times) > 1 else PATIENCE):
         with warnings.catch_warnings(action="ignore"):
             start = time.perf_counter()
             result = fit()
