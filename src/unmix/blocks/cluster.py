@@ -6,12 +6,15 @@ is a `_Chunks`, which reads from whatever chunks the task was handed. Tasks depe
 so the scheduler can repeat those of a worker that dies.
 """
 
+import ctypes
+import os
 import pickle
+import platform
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, Self
 from uuid import uuid4
@@ -36,6 +39,7 @@ from unmix.blocks.threads import own_cores
 SMALL_CHUNK, CHUNK, LARGE_CHUNK = 4 << 20, 32 << 20, 256 << 20
 # Subsamples up to this many bytes are fetched. A pass over more is quicker on the workers.
 MAX_FETCHED = 64 << 20
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 # The chunks that the running task was handed, as (n_samples, n_channels), by their first samples.
 _at_hand: ContextVar[dict[int, NDArray[Any]]] = ContextVar("chunks")
@@ -149,6 +153,7 @@ class Clustered(Streamed):
 
 def _visit(start: int, stop: int, firsts: list[int], shipped: bytes, chunks: list[Array]) -> Any:
     """On a worker: do a pass's work on the samples of one chunk."""
+    _keep_freed_blocks()
     blocks, work, errors = pickle.loads(shipped)
     token = _at_hand.set(dict(zip(firsts, map(as_plain, chunks), strict=True)))
     try:
@@ -156,6 +161,15 @@ def _visit(start: int, stop: int, firsts: list[int], shipped: bytes, chunks: lis
             return work(blocks._spans(start, stop))
     finally:
         _at_hand.reset(token)
+
+
+@cache
+def _keep_freed_blocks() -> None:
+    """Dask has glibc give every freed array back to the system, to be faulted in again for the
+    next block, which makes a pass several times as slow. Let it keep a few blocks (mallopt(3))."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, SMALL_CHUNK)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, CHUNK)
 
 
 def _join(join: Join[Result], parts: list[Result]) -> Result:
