@@ -182,6 +182,14 @@ def test_players_hold_the_mixtures_and_the_sources():
 # Odd inputs
 
 
+def test_sound_with_a_gap_and_a_dead_microphone_has_every_player():
+    x = X / 100 * [0, 1, 1]
+    x[100:200] = np.nan
+    with warnings.catch_warnings(action="ignore", category=unmix.SeparationWarning):
+        result = unmix.separate_audio(x, 8000)
+    assert len(embedded(page_of(result, x, removed=0), "audio")) == 3 + 2 + 2
+
+
 @pytest.mark.parametrize(
     ("data", "options"),
     [

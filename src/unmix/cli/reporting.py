@@ -69,11 +69,11 @@ def beside(output: Path) -> Path:
 
 def remove_stale(path: Path, outputs: Outputs) -> None:
     """After a run with no report, an earlier run's would describe files that are gone."""
-    if outputs.force and path.is_file() and not outputs.is_input(path):
+    if outputs.force and path.is_file():
         with path.open("rb") as file:
             is_ours = MARK in file.read(HEAD)
         if is_ours:
-            path.unlink()
+            outputs.remove([path])
 
 
 def _cleaned(path: Path, recording: Recording) -> Path:

@@ -162,7 +162,10 @@ class Scene:
         samples = replace(as_blocks(recording.data), breaks=np.array(recording.breaks, np.intp))
         if not (used := self.result.mixing.any(axis=1)).all():  # The others may be missing.
             samples = samples.map(lambda x: np.where(used[:, None], x, mean))
-        keep = self._fitted_rows(samples)
+        if isinstance(self.result, AudioSeparation):  # It takes a missing value for silence.
+            samples, keep = samples.map(lambda x: np.where(np.isfinite(x), x, mean)), None
+        else:
+            keep = self._fitted_rows(samples)
         kept: Indices | None = None if keep is None else np.flatnonzero(keep)
         samples = samples if keep is None else samples.where(keep)
         cutoff = self._cutoff(samples) if self.is_filtered else None
@@ -179,11 +182,9 @@ class Scene:
 
     def _fitted_rows(self, samples: Blocks) -> Any:
         """A mask without the rows that are missing, glitches or marked bad, if there are any."""
-        if isinstance(self.result, AudioSeparation):  # It takes a missing value for silence.
-            return None
-        keep = samples.map(lambda x: np.all(np.isfinite(x), axis=0)[None]).collect(bool)[0]
+        keep = samples.map(lambda x: np.atleast_2d(np.isfinite(x).all(axis=0))).collect(bool)[0]
         if not keep.any():
-            raise InputError("Every row has a missing value, so there is nothing to show.")
+            raise InputError("Every row has a missing value, so no source is known. Fill them in.")
         good = keep.copy() if self.recording.valid is None else keep & self.recording.valid
         for finding in self.result.findings:
             if finding.code == "glitches" and self.result.n_samples == len(keep):
