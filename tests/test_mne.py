@@ -160,6 +160,27 @@ def test_flat_stretches_and_missing_values_stay_out():
     assert worst_match(ica) > 0.99
 
 
+@pytest.mark.parametrize("n_present", [0, 500])
+def test_a_mostly_missing_channel_costs_no_samples_and_spoils_no_others(n_present):
+    samples = np.column_stack([X[:, 0] ** 2, X])
+    samples[n_present:, 0] = np.nan
+    raw = recording(samples)
+    ica = fit_ica(raw)
+    assert (ica.ch_names, ica.n_samples_) == (raw.ch_names[1:], len(X))
+    assert worst_match(ica) > 0.99
+    assert_allclose(ica.apply(raw).get_data().T, samples, atol=1e-9)
+
+
+def test_a_floor_of_unequal_noise_is_left_out_of_the_fit_and_kept_by_apply():
+    samples, _, truth = mixture(k=3, n_samples=6000, n_channels=10)
+    noise = np.random.default_rng(1).standard_normal(samples.shape) * np.geomspace(0.01, 0.1, 10)
+    raw = recording(samples + noise)
+    ica = fit_ica(raw)
+    assert ica.n_components_ == 3
+    assert worst_match(ica, samples, truth) > 0.99
+    assert_consistent(ica, raw)
+
+
 def test_drift_is_filtered_out_of_the_fit_only():
     drift = 30 * np.sin(np.arange(len(X))[:, None] / RATE * np.linspace(0.05, 0.3, 6))
     raw = recording(X + drift, highpass=0)

@@ -16,8 +16,11 @@ from unmix.blocks import Blocks, Floats, Indices, own_cores, row_lengths
 from unmix.errors import InputError
 from unmix.extras import needing
 from unmix.filtering import high_pass
+from unmix.findings import name_channels
 from unmix.inputs import as_breaks, as_cutoff, as_mask, check_choice, check_count, check_positive
 from unmix.pipeline import separate
+from unmix.screening import Rows
+from unmix.screening.missing import complete
 from unmix.separation import Separation
 from unmix.sphering import sphere
 
@@ -50,14 +53,14 @@ def fit_ica(
     highpass: float | Literal["auto"] | None = "auto",
     **options: Any,
 ) -> Any:
-    """Separate MNE's `Raw` or `Epochs`, and return a fitted :class:`mne.preprocessing.ICA`.
+    """Separate MNE's `Raw` or `Epochs`, and return a fitted `mne.preprocessing.ICA`.
 
     Parameters
     ----------
     inst
         The recording. Its samples are never modified.
     n_components
-        As for :func:`unmix.separate`, once each type of channel is brought to one scale.
+        As for `unmix.separate`, once each type of channel is brought to one scale.
     method
         Any of `separate`'s. The default is MNE's; ``"auto"`` separates better, and takes longer.
     picks, start, stop, decim, reject, flat, tstep, reject_by_annotation, noise_cov
@@ -67,7 +70,7 @@ def fit_ica(
         Fit on a copy with what is slower than this many hertz taken out. ``"auto"`` is 1 Hz, unless
         the recording is filtered that far already, or is fNIRS.
     **options
-        For :func:`unmix.separate`: `tol`, `max_iter`, `contrast` and so on.
+        For `unmix.separate`: `tol`, `max_iter`, `contrast` and so on.
 
     Examples
     --------
@@ -85,18 +88,20 @@ def fit_ica(
     check_count(decim := 1 if decim is None else decim, "decim")
     check_positive(tstep, "tstep")
     chosen = _choose(inst.info, picks)
-    info = mne.pick_info(inst.info, chosen, verbose="error")
-    with info._unlock():
-        info["comps"] = []
-
     if is_raw := isinstance(inst, mne.io.BaseRaw):
         data, valid, breaks = _read_raw(inst, chosen, start, stop, reject_by_annotation)
-        segment = int(np.ceil(tstep * info["sfreq"]))
+        segment = int(np.ceil(tstep * inst.info["sfreq"]))
     elif start is None and stop is None:
         data, valid, breaks = _read_epochs(inst, chosen)
         segment = len(inst.times)
     else:
         raise InputError("start and stop are for Raw. Use the epochs' crop(), or select some.")
+    # MNE would spread a channel's missing values over all the others that it takes as fitted.
+    if absent := _mostly_missing(data, valid, [inst.ch_names[i] for i in chosen]):
+        chosen, data = np.delete(chosen, absent), np.delete(data, absent, axis=0)
+    info = mne.pick_info(inst.info, chosen, verbose="error")
+    with info._unlock():
+        info["comps"] = []
     valid &= _within_limits(data, info, segment, reject or {}, flat or {})
     data, valid, breaks = data[:, ::decim], valid[::decim], -(-breaks // decim)
     rate = info["sfreq"] / decim
@@ -175,6 +180,16 @@ def _read_epochs(epochs: Any, chosen: Indices) -> tuple[Floats, NDArray[np.bool]
     return data, np.ones(data.shape[1], bool), np.arange(len(pieces)) * len(epochs.times)
 
 
+def _mostly_missing(data: Floats, valid: NDArray[np.bool], names: list[str]) -> tuple[int, ...]:
+    """The rows of `data` that `separate` would leave out for their gaps."""
+    if np.isfinite(data.sum()):
+        return ()
+    rows = Rows(Blocks.of(data.T), as_mask(valid, len(valid)), tuple(names))
+    if absent := complete(rows).noted("missing").channels:
+        mne.utils.logger.info(f"Left out because mostly missing: {name_channels(absent, names)}.")
+    return absent
+
+
 def _within_limits(
     data: Floats, info: Any, segment: int, reject: Mapping[str, float], flat: Mapping[str, float]
 ) -> NDArray[np.bool]:
@@ -238,9 +253,7 @@ def _fill_in(ica: Any, result: Separation, spread: Floats) -> None:
     ica.pca_explained_variance_ = np.concatenate([deviations**2, variances[::-1].clip(0)])
     ica.mixing_matrix_ = fitted.T @ result.mixing
     ica.unmixing_matrix_ = np.linalg.inv(ica.mixing_matrix_)
-    ica.n_components, ica.n_components_ = (
-        k if k > 1 else None,
-        k,
-    )  # read_ica refuses a request for 1
+    ica.n_components = k if k > 1 else None  # read_ica refuses a request for 1
+    ica.n_components_ = k
     ica.method, ica.n_iter_ = "unmix", result.n_iter
     ica._update_ica_names()
