@@ -175,6 +175,19 @@ def test_awkward_sound_gives_finite_sources_that_add_up(x):
     assert np.isfinite([c.excess_kurtosis for c in result.components]).all()
 
 
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_frames_columns_are_matched_by_name(library):
+    Frame = pytest.importorskip(library).DataFrame
+    left, right = PLAIN.T
+    result = separate_audio(Frame({"left": left, "right": right}), RATE)
+    assert result.channels == ("left", "right")
+    later = Frame({"take": ["two"] * len(PLAIN), "right": right, "left": left})
+    assert_allclose(result.transform(later), result.sources)
+    rest = result.remove(later, 0)
+    assert list(rest.columns) == ["take", "right", "left"]
+    assert_allclose(rest["left"], result.remove(PLAIN, 0)[:, 0])
+
+
 def test_a_short_clip_is_doubted():
     with pytest.warns(SeparationWarning, match="too short"):
         result = separate_audio(ROOM[:200], RATE)

@@ -52,7 +52,7 @@ def separate_audio(
     highpass
         Fit on a copy with what is slower than this many hertz taken out.
     channels
-        The microphones' names, which the result keeps.
+        The microphones' names, which the result keeps. By default, those of a frame's columns.
     progress
         Called with a few words whenever the fit moves on.
 
@@ -66,7 +66,8 @@ def separate_audio(
     ('room', True)
     """
     samples = as_recording(x, n_components, min_channels=2)
-    model = fit_audio(Blocks.of(samples), rate, n_components, highpass, channels, progress)
+    names = as_names(channels, samples.shape[1], x)
+    model = fit_audio(Blocks.of(samples), rate, n_components, highpass, names, progress)
     return replace(model, sources=model.transform(samples))
 
 
@@ -78,7 +79,7 @@ def fit_audio(
     channels: Sequence[str] | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> AudioSeparation:
-    """As :func:`separate_audio`, without the sources: memory does not grow with the length."""
+    """As `separate_audio`, without the sources: memory does not grow with the length."""
     check_positive(rate, "rate")
     if n_components is not None:
         check_count(n_components, "n_components")

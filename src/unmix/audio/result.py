@@ -12,6 +12,7 @@ from unmix import model_file
 from unmix.audio.filters import Responses, convolve
 from unmix.blocks import Blocks, Floats, own_cores
 from unmix.findings import Finding
+from unmix.frames import is_frame, with_samples
 from unmix.inputs import as_samples
 from unmix.mapping import as_numbers, output_type
 from unmix.summary import Tabular
@@ -89,12 +90,13 @@ class AudioSeparation(Tabular):
         places = as_numbers(place, len(self.mean), "microphone") * len(self.components)
         return self._whole(X, lambda samples: self.heard(samples, dict(enumerate(places))))
 
-    def remove(self, X: ArrayLike, components: int | Iterable[int]) -> NDArray[Any]:
-        """`X` less the numbered sources, at every microphone. All else stays."""
-        return self._whole(X, lambda samples: self.without(samples, components))
+    def remove(self, X: ArrayLike, components: int | Iterable[int]) -> Any:
+        """`X` less the numbered sources, at every microphone. All else stays, even in a frame."""
+        rest = self._whole(X, lambda samples: self.without(samples, components))
+        return with_samples(X, rest, self.channels) if is_frame(X) else rest
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to exactly `path`, as an ``.npz`` that :func:`unmix.load` reads back."""
+        """Write the model to exactly `path`, as an ``.npz`` that `unmix.load` reads back."""
         model_file.write(path, "filters", self)
 
     def heard(self, samples: Blocks, places: Mapping[int, int]) -> Blocks:
@@ -126,6 +128,6 @@ class AudioSeparation(Tabular):
         return samples.map(centre, self.mean[:, None])
 
     def _whole(self, X: ArrayLike, lazily: Callable[[Blocks], Blocks]) -> NDArray[Any]:
-        samples = as_samples(X, "X", len(self.mean))
+        samples = as_samples(X, "X", len(self.mean), self.channels)
         with own_cores():
             return np.asarray(lazily(Blocks.of(samples)).collect(output_type(samples))).T
