@@ -59,4 +59,4 @@ def _noise(spectrum: Floats) -> Floats:
 def _n_parameters(d: int) -> Floats:
     """Those of k orthonormal axes among d, and their variances."""
     k = np.arange(d, dtype=float)
-    return k * (2 * d - k + 1) / 2
+    return np.asarray(k * (2 * d - k + 1) / 2)

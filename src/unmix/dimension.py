@@ -113,7 +113,7 @@ def as_count(
 
 
 def _estimate(samples: Blocks, full: Whitening, criterion: str, ordered: bool) -> Dimension:
-    n, p, rank = samples.n_samples, np.count_nonzero(full.deviation), len(full.matrix)
+    n, p, rank = samples.n_samples, int(np.count_nonzero(full.deviation)), len(full.matrix)
     eigenvalues = full.spectrum(full.units)
     if p >= n:  # channels and samples change places
         scores = SCORES[criterion](eigenvalues, p)[: p // 2 + 1]

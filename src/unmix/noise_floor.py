@@ -42,7 +42,7 @@ PLAIN_GAP = 10
 
 def above_floor(samples: Blocks, full: Whitening, ordered: bool) -> Whitening:
     """The principal directions, less those of the noise floor if there is one."""
-    n, p, rank = samples.n_samples, np.count_nonzero(full.deviation), len(full.matrix)
+    n, p, rank = samples.n_samples, int(np.count_nonzero(full.deviation)), len(full.matrix)
     if p >= n and 2 * rank > n:
         return _above_wide_floor(full, p).principal(full.units)
     pca = full.principal(full.units)
@@ -53,7 +53,7 @@ def above_floor(samples: Blocks, full: Whitening, ordered: bool) -> Whitening:
     filters = (filters * full.units)[:, full.deviation > 0]
     for n_levels in (1, p):
         if n_levels == 1:
-            shares = 1 / pca.eigenvalues[::-1]
+            shares: Floats = 1 / pca.eigenvalues[::-1]
         else:  # what the others cannot predict of a channel is a first guess at its noise
             filters = unit_rows(filters.T).T
             shares = np.linalg.eigvalsh(filters @ filters.T)[::-1]
@@ -130,7 +130,7 @@ def _sources(
             break
         size -= max(1, int(np.sum(variances > (1 + s) ** 2)) // 2)
         shares, rows, filters = _fit_levels(filters, size, n_levels)
-    if variances[0] < max(1 - s, 0) ** 2:
+    if variances[0] < np.maximum(1 - s, 0) ** 2:
         return None
 
     floor = sphered.map(lambda v, matrix: matrix @ v, rows[:size])

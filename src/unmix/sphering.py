@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from unmix import wide
 from unmix.blocks import Array, Blocks, Floats, namespace, row_lengths, to_host
@@ -60,12 +60,12 @@ class Whitening:
     eigenvalues: Floats
     channels: tuple[str, ...] | None = None
 
-    def transform(self, X: ArrayLike) -> NDArray[Any]:
+    def transform(self, X: ArrayLike) -> Any:
         """The sphered samples, of shape (n_samples, k): float32 if `X` is, else float64."""
         matrices = self.mean, self.matrix
         return apply(project, X, "X", len(self.mean), *matrices, channels=self.channels)
 
-    def inverse_transform(self, V: ArrayLike) -> NDArray[Any]:
+    def inverse_transform(self, V: ArrayLike) -> Any:
         """The channels behind the sphered samples `V`, of shape (n_samples, p)."""
         return apply(restore, V, "V", len(self.matrix), self.mean, self.inverse)
 

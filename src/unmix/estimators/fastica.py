@@ -38,7 +38,7 @@ NOT_CONVERGED = (
 
 
 class FastICA(decomposition.FastICA):  # type: ignore[misc]
-    """A faster stand-in for :class:`sklearn.decomposition.FastICA`.
+    """A faster stand-in for `sklearn.decomposition.FastICA`.
 
     It has the same parameters, attributes, methods and warnings. Unless `w_init` is given,
     components are in order of variance, each with its largest weight positive. Data of short rank
@@ -76,7 +76,7 @@ class FastICA(decomposition.FastICA):  # type: ignore[misc]
     def _mapped(self, function: Any, X: NDArray[Any], matrix: Floats) -> NDArray[Any]:
         mean = self.mean_ if self.whiten else np.zeros(self.n_features_in_)
         samples = X.astype(np.result_type(X, matrix), copy=False)
-        return apply(function, samples, "X", matrix.shape[1], mean, matrix)
+        return np.asarray(apply(function, samples, "X", matrix.shape[1], mean, matrix))
 
     def _fit(self, X: ArrayLike) -> NDArray[Any]:
         """Set the attributes, and return the checked samples."""

@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix.blocks import Blocks
-from unmix.errors import InputError
 from unmix.mapping import project
-from unmix.sphering import NUMERICAL_FLOOR, Whitening, sphere
+from unmix.sphering import Whitening, sphere
 
 # A covariance whose eigenvalues span more than this leaves errors above 1e-9 in the outputs'.
 WELL_CONDITIONED = 1e6
@@ -22,7 +21,7 @@ WELL_CONDITIONED = 1e6
 def principal_axes(X: NDArray[Any], n_components: int) -> Whitening:
     """Sphere the strongest axes, at most so many, each signed so that feature 0 is positive."""
     n, p = X.shape
-    full = _sphere_wide(X, n_components) if p > n else _sphere_tall(X)
+    full = _sphere(X)
     principal = full.principal(np.ones(p), n_components)
     if len(full.matrix) < p <= n and (full.units == 1).all():
         # At short rank there are many left inverses, and `mixing_` is the pseudo-inverse of one.
@@ -32,26 +31,13 @@ def principal_axes(X: NDArray[Any], n_components: int) -> Whitening:
     return principal.turned(np.diag(np.where(principal.inverse[0] < 0, -1.0, 1.0)))
 
 
-def _sphere_tall(X: NDArray[Any]) -> Whitening:
+def _sphere(X: NDArray[Any]) -> Whitening:
     full = sphere(Blocks.of(X), rounded=False)
-
     rounding = np.finfo(X.dtype).eps ** 2 * (full.mean**2 + full.deviation**2)
     rank = max(1, np.sum(full.matrix**2 @ rounding < 1))  # outputs that rounding cannot explain
-    return Whitening(full.mean, full.matrix[:rank], full.inverse[:, :rank], full.eigenvalues[:rank])
-
-
-def _sphere_wide(X: NDArray[Any], n_components: int) -> Whitening:
-    """With more features than samples, the products of rows are the smaller matrix."""
-    mean = X.mean(axis=0, dtype=np.float64)
-    centred = X - mean
-    variances, scores = np.linalg.eigh(centred @ centred.T / len(X))
-    rounding = np.finfo(X.dtype).eps ** 2 * (mean @ mean + variances.sum())
-    floor = max(NUMERICAL_FLOOR * variances[-1], rounding)
-    real = np.flatnonzero(variances > floor)[::-1][:n_components]
-    if not real.size:
-        raise InputError("The data do not vary: every row is the same.")
-    inverse = centred.T @ scores[:, real] / np.sqrt(len(X))
-    return Whitening(mean, (inverse / variances[real]).T, inverse, variances[real])
+    return type(full)(
+        full.mean, full.matrix[:rank], full.inverse[:, :rank], full.eigenvalues[:rank]
+    )
 
 
 def _sphered_again(samples: Blocks, whitening: Whitening) -> Whitening:
