@@ -140,7 +140,8 @@ def test_earlier_results_need_force_which_clears_only_our_stale_sources():
     shutil.copy("x.wav", "out/source-7.wav")
     refusal = run("separate x.wav -o out --method never-reached", status=2)
     assert "--force" in refusal.stderr
-    run("separate x.wav -o out -n 2 --force")
+    said = run("separate x.wav -o out -n 2 --force").stderr
+    assert f"Removed from an earlier run: {Path('out/source-2.wav')}." in said
     left = sorted(path.name for path in Path("out").glob("*.wav"))
     assert left == ["source-0.wav", "source-1.wav", "source-7.wav"]
 
@@ -172,6 +173,9 @@ def test_an_input_is_never_replaced(link):
         ("mix x.wav --matrix '1,2;3,4' -o m.wav", "3 sources"),
         ("mix x.wav --matrix one -o m.wav", "not all numbers"),
         ("mix x.wav --matrix 1,nan,1 -o m.wav", "finite"),
+        ("separate x.wav --channels 0", "only one channel"),
+        ("mix x.wav -o new/../x.wav --force", "is an input"),
+        ("mix x.wav -o new/../x.npy", "already exists"),
         ("mix x.wav -o m.mp3", ".flac"),
         ("mix x.npy -o new/m.wav", "sampling rate"),
         ("apply x.npy x.npy -o s.npy", "x.npy"),
@@ -187,6 +191,20 @@ def test_bad_input_gets_one_message_and_leaves_nothing(command, cause):
     assert cause in result.stderr.split("Error:")[1]
     assert not result.stdout
     assert snapshot() == before
+
+
+@pytest.mark.parametrize("rate", [0.2, 1e12])
+def test_a_rate_that_sound_cannot_have_is_named(rate):
+    run(f"separate x.npy --rate {rate} --no-report")
+    refusal = run("apply unmixed/model.npz x.npy -o s.wav", status=2)
+    assert f"rate of {rate:g} Hz" in refusal.stderr
+
+
+@pytest.mark.parametrize("command", ["separate s.wav", "separate s.npy", "clean s.npy --like 0"])
+def test_a_few_samples_are_refused_as_too_short(command):
+    soundfile.write("s.wav", MIXTURE[:5] / 20, 8000)
+    np.save("s.npy", MIXTURE[:5])
+    assert "too short" in run(f"{command} -o out.npy", status=2).stderr
 
 
 def test_users_text_stays_text():

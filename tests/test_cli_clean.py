@@ -320,6 +320,29 @@ def test_a_failed_write_leaves_nothing(monkeypatch, failure):
     assert snapshot() == before
 
 
+def test_more_than_one_fif_file_holds_is_refused_and_leaves_nothing(monkeypatch):
+    save_fif("x.fif")
+    monkeypatch.setattr("unmix.files.eeg.FIF_CAPACITY", X.size)
+    before = snapshot()
+    assert "2 GB" in run("clean x.fif --like Fp1 -o new/y.fif", status=2).stderr
+    assert snapshot() == before
+
+
+def test_epochs_are_refused_with_their_cause():
+    pieces = 1e-6 * X.reshape(SECONDS, RATE, -1).transpose(0, 2, 1)
+    info = mne.create_info(list(NAMES), RATE, "eeg")
+    mne.EpochsArray(pieces, info, verbose="error").save("x-epo.fif", verbose="error")
+    said = run("separate x-epo.fif", status=2).stderr
+    assert "cut into epochs" in said
+    assert "damaged" not in said
+
+
+def test_a_rate_too_high_for_edf_is_refused():
+    recording = files.Recording(X, "arrays", rate=1e12)
+    with pytest.raises(unmix.InputError, match="too high"):
+        Outputs().write(results.one_file(Path("x.edf"), recording))
+
+
 def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
     save_edf("x.edf")
     for name in [name for name in sys.modules if name.startswith("unmix.files.edf")]:
@@ -346,6 +369,7 @@ EEG_FILES = [
 
 
 @pytest.mark.parametrize("name", EEG_FILES)
+@pytest.mark.filterwarnings("ignore::unmix.SeparationWarning")
 def test_real_files_read_as_in_mne_and_come_back_whole(shared_data, name):
     path = shared_data / name
     recording, raw = files.read(path), load(path)

@@ -51,7 +51,7 @@ def fit_any(
             f"Fitting one matrix. For a room, choose up to {MAX_MICROPHONES} with --channels."
         )
         return fit(recording, n_components, method, step)
-    _check_length(recording)
+    _check_size(recording)
     if isinstance(n_components, float | str):
         raise unmix.InputError(f"For sound, -n takes a whole number, not {n_components}.")
     if places.chosen("scheduler") or places.chosen("device"):
@@ -75,7 +75,7 @@ def fit(
     step: Callable[[str], None],
 ) -> "unmix.Separation":
     """Fit as the recording asks. Warnings only repeat findings, which the caller prints."""
-    _check_length(recording)
+    _check_size(recording)
     if recording.valid is not None and not recording.valid.any():
         raise unmix.InputError("The whole input is marked bad. Take away some of the marks.")
     with (
@@ -97,9 +97,14 @@ def fit(
         )
 
 
-def _check_length(recording: Recording) -> None:
+def _check_size(recording: Recording) -> None:
     if (n := len(recording.data)) < FEWEST_SAMPLES:
         raise unmix.InputError(
             f"The input is too short to separate: that takes at least {FEWEST_SAMPLES} samples, "
             f"and usually thousands, but it has {n}. Give a longer recording."
+        )
+    if len(recording.names) < 2:
+        raise unmix.InputError(
+            "There is only one channel to fit, and separation needs at least two. "
+            "Give a file with more, or one file for each."
         )

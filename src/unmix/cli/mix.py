@@ -69,7 +69,7 @@ def mix(
     if responses and matrix is not None:
         raise InputError("Give either --matrix or --responses, not both.")
     rows = None if matrix is None else _parse(matrix)
-    outputs = Outputs([*sources, *responses], force)
+    outputs = Outputs([*sources, *responses], force, display.note)
     recording = files.read_sources(sources, variable)
     outputs.check([output])
     display.decisions(recording)

@@ -74,7 +74,7 @@ def separate(
         recording = files.read_channels(inputs, channel_axis, variable)
         recording = files.select(recording, channels, exclude)
         recording = fitting.timed(recording, rate, highpass, unordered)
-        outputs = Outputs([*inputs, *recording.companions], force)
+        outputs = Outputs([*inputs, *recording.companions], force, display.note)
         outputs.check([model, mixing, *pages, *results.earlier_sources(folder, recording)])
         display.decisions(recording, fits=True)
 

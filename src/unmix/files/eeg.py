@@ -21,6 +21,7 @@ HEADER_OF = {".fdt": ".set", ".eeg": ".vhdr", ".vmrk": ".vhdr"}
 # MNE reads what is left of a truncated file, with no more than one of these warnings.
 CUT_SHORT = r"Invalid tag|tag directory missing|could not be read"
 MARKERS_PAST_END = r"Omitted \d+ annotation"
+NOT_CONTINUOUS = r"No raw data in|The number of trials is"  # Its errors for FIF and for EEGLAB.
 BRAINVISION_BYTES = {"INT_16": 2, "INT_32": 4, "IEEE_FLOAT_32": 4}
 # MNE spreads more than 2 GB over several files. This leaves room for the header and the tags.
 FIF_CAPACITY = 2_000_000_000
@@ -55,6 +56,11 @@ def read(path: Path, channel_axis: int | None) -> Recording:
                 f"a file that goes with it is missing ({error}). Copy it too."
             ) from error
         except Exception as error:  # MNE's parsers fail on damaged files with every kind of error.
+            if re.search(NOT_CONTINUOUS, str(error)):
+                raise InputError(
+                    "it holds no continuous recording, and may be cut into epochs. Give the "
+                    "recording that they came from or, in Python, fit them with unmix.mne.fit_ica."
+                ) from error
             raise InputError(
                 f"it is cut short, damaged, or not a continuous recording ({error}). "
                 "Copy it again, or save it as continuous data."
