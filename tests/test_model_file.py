@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from unmix import Component, Finding, InputError, Separation, load, model_file
 
-ARRAYS = ["mean", "sphering", "rotation", "unmixing", "mixing"]
+ARRAYS = ["mean", "sphering", "rotation", "unmixing", "mixing", "eigenvalues"]
 
 
 def make_model(k=2, p=3):
