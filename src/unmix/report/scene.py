@@ -160,7 +160,8 @@ class Scene:
     def _centred(self) -> Traces:
         recording, mean = self.recording, self.result.mean[:, None]
         samples = replace(as_blocks(recording.data), breaks=np.array(recording.breaks, np.intp))
-        if not (used := self.result.mixing.any(axis=1)).all():  # The others may be missing.
+        used = np.asarray(self.result.mixing.any(axis=1))
+        if not used.all():  # The others may be missing.
             samples = samples.map(lambda x: np.where(used[:, None], x, mean))
         if isinstance(self.result, AudioSeparation):  # It takes a missing value for silence.
             samples, keep = samples.map(lambda x: np.where(np.isfinite(x), x, mean)), None
@@ -182,7 +183,7 @@ class Scene:
 
     def _fitted_rows(self, samples: Blocks) -> Any:
         """A mask without the rows that are missing, glitches or marked bad, if there are any."""
-        keep = samples.map(lambda x: np.atleast_2d(np.isfinite(x).all(axis=0))).collect(bool)[0]
+        keep = samples.map(lambda x: np.isfinite(x).all(axis=0, keepdims=True)).collect(bool)[0]
         if not keep.any():
             raise InputError("Every row has a missing value, so no source is known. Fill them in.")
         good = keep.copy() if self.recording.valid is None else keep & self.recording.valid
