@@ -112,6 +112,11 @@ def read_whole(path):
     return np.asarray(files.read(path).data).sum()
 
 
+def afresh(write, path):
+    path.unlink(missing_ok=True)
+    write(path)
+
+
 def formats(folder):
     rows = []
     for ending, (write, read) in file_peers(recording(16, 200_000), 250).items():
@@ -119,7 +124,9 @@ def formats(folder):
         write(theirs)
         writer = results.one_file(ours, files.read(theirs))[ours]
         reading = race(partial(read_whole, theirs), partial(read, theirs))
-        writing = race(partial(writer, ours), partial(write, folder / f"again_raw{ending}"))
+        writing = race(
+            partial(afresh, writer, ours), partial(afresh, write, folder / f"again_raw{ending}")
+        )
         rows.append({"format": ending, "read": reading, "write": writing})
     print_table("Files of 16 x 200,000", rows)
 

@@ -15,7 +15,7 @@ from unmix.findings import Finding
 from unmix.gaussianity import looks_gaussian
 from unmix.inputs import as_recording, check_choice, check_separable
 from unmix.mapping import project
-from unmix.sphering import UNIT_RATIO, Whitening, sphere
+from unmix.sphering import UNIT_RATIO, NotFinite, Whitening, sphere
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +62,17 @@ def estimate_dimension(
     check_choice(criterion, "criterion", SCORES)
     # Asking for one component lets few rows through: their count is the same either way round.
     array = as_recording(X, 1, min_channels=1)
-    complete = np.isfinite(array).all(axis=1)
-    if complete.sum() < 2:
-        raise InputError("Fewer than two rows are complete. Leave out the emptiest channels.")
-    samples = Blocks.of(array).where(complete)
+    samples = Blocks.of(array)
     with own_cores():
-        return _estimate(samples, sphere(samples), criterion, ordered)
+        try:
+            full = sphere(samples)
+        except NotFinite:
+            if (complete := np.isfinite(array).all(axis=1)).sum() < 2:
+                raise InputError(
+                    "Fewer than two rows are complete. Leave out the emptiest channels."
+                ) from None
+            full = sphere(samples := samples.where(complete))
+        return _estimate(samples, full, criterion, ordered)
 
 
 def reduce(

@@ -119,8 +119,14 @@ class WideWhitening(Whitening):
         matrix *= signs[:, None]
         return Whitening(self.mean, matrix, inverse, variances, self.channels)
 
+    @cached_property
+    def _own_axes(self) -> tuple[Floats, Floats]:
+        return wide.gram_spectrum(self.inverse, 1 / self.units)
+
     def _axes(self, units: Floats) -> tuple[Floats, Floats]:
-        variances, rotation = wide.gram_spectrum(self.inverse, 1 / units)
+        variances, rotation = (
+            self._own_axes if units is self.units else wide.gram_spectrum(self.inverse, 1 / units)
+        )
         return np.maximum(variances, NUMERICAL_FLOOR * variances[0]), rotation
 
 
