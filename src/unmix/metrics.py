@@ -77,6 +77,7 @@ def match(estimated: ArrayLike, true: ArrayLike) -> NDArray[np.intp]:
     estimated : array of shape (n_samples, n_estimates)
         At least as many columns as `true`.
     true : array of shape (n_samples, n_sources)
+        The known sources.
 
     Returns
     -------
@@ -92,7 +93,9 @@ def matched_correlation(estimated: ArrayLike, true: ArrayLike) -> Floats:
     Parameters
     ----------
     estimated : array of shape (n_samples, n_estimates)
+        At least as many columns as `true`.
     true : array of shape (n_samples, n_sources)
+        The known sources.
 
     Returns
     -------
@@ -114,7 +117,9 @@ def matched_sir(estimated: ArrayLike, true: ArrayLike) -> Floats:
     Parameters
     ----------
     estimated : array of shape (n_samples, n_estimates)
+        At least as many columns as `true`.
     true : array of shape (n_samples, n_sources)
+        The known sources.
 
     Returns
     -------
@@ -139,6 +144,7 @@ def mutual_information_reduction(X: ArrayLike, unmixing: ArrayLike) -> float:
     Parameters
     ----------
     X : array of shape (n_samples, p)
+        The recording.
     unmixing : array of shape (k, p)
         With rows at any scale, in any order.
     """

@@ -55,6 +55,10 @@ def fit_ica(
 ) -> Any:
     """Separate MNE's `Raw` or `Epochs`, and return a fitted `mne.preprocessing.ICA`.
 
+    `picks`, `start`, `stop`, `decim`, `reject`, `flat`, `tstep`, `reject_by_annotation` and
+    `noise_cov` are as for MNE's `ICA` and its `fit`. By default, the fit has the data channels that
+    are not marked bad, outside the spans annotated as bad. Active projectors are applied first.
+
     Parameters
     ----------
     inst
@@ -63,9 +67,6 @@ def fit_ica(
         As for `unmix.separate`, once each type of channel is brought to one scale.
     method
         Any of `separate`'s. The default is MNE's; ``"auto"`` separates better, and takes longer.
-    picks, start, stop, decim, reject, flat, tstep, reject_by_annotation, noise_cov
-        As for MNE's ``ICA`` and its ``fit``. By default, the fit has the data channels that are
-        not marked bad, outside the spans annotated as bad. Active projectors are applied first.
     highpass
         Fit on a copy with what is slower than this many hertz taken out. ``"auto"`` is 1 Hz, unless
         the recording is filtered that far already, or is fNIRS.

@@ -64,8 +64,10 @@ def separate(
         Stop when no entry of the relative gradient is larger. Each method has a default.
     max_iter
         The most steps to take, those on subsamples included; in deflation, for each source.
-    rate, channels
-        The samples a second and the channels' names, which the result keeps.
+    rate
+        The samples a second, which the result keeps.
+    channels
+        The channels' names, which it keeps too. By default, those of a frame's columns.
     highpass
         Fit on a copy with what is slower than this many hertz taken out. Needs `rate`.
     valid : (n_samples,)

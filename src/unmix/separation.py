@@ -50,6 +50,7 @@ class Separation(Tabular):
     Attributes
     ----------
     mean : (p,)
+        The channels' means.
     sphering : (k, p)
         Takes centred channels to uncorrelated ones of unit variance.
     rotation : (k, k)

@@ -44,6 +44,7 @@ class Whitening:
     Attributes
     ----------
     mean : (p,)
+        The channels' means.
     matrix : (k, p)
         Takes centred channels to the outputs.
     inverse : (p, k)

@@ -26,6 +26,7 @@ def whiten(
     Parameters
     ----------
     X : (n_samples, n_channels)
+        As for `separate`.
     kind
         ``"pca"`` gives an output for each principal axis, strongest first. ``"zca"`` gives one for
         each channel, as close to it as can be. If the rank is short, ZCA still keeps every

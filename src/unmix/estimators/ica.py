@@ -26,7 +26,9 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     components_ : (n_components_, n_features_in_)
         The unmixing matrix.
     mixing_ : (n_features_in_, n_components_)
+        A column for each source, with its weight in each feature.
     mean_ : (n_features_in_,)
+        The features' means.
     n_components_, n_iter_, n_features_in_, feature_names_in_
         As usual in scikit-learn.
 

@@ -44,8 +44,10 @@ def write_report(
     ----------
     path
         Written whole or not at all.
-    result, X
-        A separation, and an array, a frame or a `unmix.files.Recording` of its channels.
+    result
+        From `unmix.separate` or `unmix.separate_audio`.
+    X
+        An array, a frame or a `unmix.files.Recording` of its channels.
     title
         The page's heading.
     removed
