@@ -54,6 +54,18 @@ def test_units_polarity_and_offset_do_not_matter(gain, offset):
     )
 
 
+@pytest.mark.parametrize("rows", [[3000], [900, 3000, 3500, 7000]])
+@pytest.mark.parametrize("column", [0, 2, 6], ids=["followed", "another", "outside the fit"])
+def test_glitches_neither_hide_blinks_nor_pass_for_them(column, rows):
+    spoilt = np.column_stack([X, BLINKS + BRAIN[:, 0] + np.random.default_rng(0).random(len(X))])
+    spoilt[rows, column] = 1e6 * np.arange(1, len(rows) + 1)
+    result = fit(X, method="fastica")
+    like = {"eye": spoilt[:, 6 if column == 6 else 0]}
+    assert unmix.find_artefacts(result, spoilt[:, :6], like).components == (
+        carrier(result, X, BLINKS),
+    )
+
+
 def test_missing_and_invalid_samples_are_no_evidence():
     result = fit(X, method="fastica")
     holed = np.where(np.arange(len(X))[:, None] % 1000 == 0, np.nan, X)

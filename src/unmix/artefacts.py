@@ -5,7 +5,7 @@ channel must first show events, brief deflections far above its usual level. A c
 artefact if it correlates with the channel and, at those events, rises far above its own.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import maximum_filter1d
 
-from unmix.blocks import Blocks, own_cores
+from unmix.blocks import Blocks, Indices, own_cores
 from unmix.errors import InputError
 from unmix.filtering import high_pass
 from unmix.findings import listing
 from unmix.inputs import as_breaks, as_mask, as_samples, check_positive
+from unmix.screening import Rows, prepare
 from unmix.separation import Separation
 
 Signal = NDArray[np.float64]
@@ -73,7 +74,13 @@ class Match:
 
 @dataclass(frozen=True)
 class Artefacts:
-    """Every component that follows one of the channels, strongest first for each channel."""
+    """Every component that follows one of the channels, strongest first for each channel.
+
+    Attributes
+    ----------
+    matches
+        Those components with their scores, whether or not they are artefacts.
+    """
 
     matches: tuple[Match, ...]
 
@@ -122,7 +129,14 @@ def find_artefacts(
     samples = as_samples(X, "X", len(result.mean), result.channels)
     references = _references(like, samples, result.channels)
     signals = np.column_stack([*references.values(), result.transform(samples)])
-    filtered = _in_band(signals, rate, valid, breaks)
+    usable = np.isfinite(signals).all(axis=1)
+    usable &= True if valid is None else as_mask(valid, len(samples))
+    if usable.sum() < 2:
+        raise InputError("The channels to follow have no samples where the others do. Name others.")
+    joints = as_breaks(() if breaks is None else breaks, len(samples))
+    with own_cores():
+        usable[_glitches(samples, references.values(), usable, joints, rate)] = False
+        filtered = _in_band(replace(Blocks.of(signals), breaks=joints).where(usable), rate)
     sources = filtered[len(references) :]
     lengths = np.sqrt(np.vecdot(sources, sources)).clip(np.finfo(float).tiny)
     spacing, reach = (max(1, round(time * rate)) for time in (SPACING, REACH))
@@ -169,24 +183,28 @@ def _references(like: Any, X: NDArray[Any], names: Sequence[str] | None) -> dict
     return signals
 
 
-def _in_band(
-    signals: NDArray[Any], rate: float, valid: ArrayLike | None, breaks: ArrayLike | None
-) -> Signal:
-    """The usable samples, filtered, with a row for each signal."""
-    n = len(signals)
-    usable = np.isfinite(signals).all(axis=1) & (True if valid is None else as_mask(valid, n))
-    if usable.sum() < 2:
-        raise InputError("The channels to follow have no samples where the others do. Name others.")
-    blocks = Blocks.of(signals)
-    if breaks is not None:
-        blocks = replace(blocks, breaks=as_breaks(breaks, n))
+def _glitches(
+    X: NDArray[Any],
+    references: Iterable[NDArray[Any]],
+    usable: NDArray[np.bool],
+    breaks: Indices,
+    rate: float,
+) -> list[int]:
+    """The rows that a fit would leave out as glitches. One of them can outweigh every blink."""
+    others = [x for x in references if not any(np.array_equal(x.ravel(), own, True) for own in X.T)]
+    channels = replace(Blocks.of(np.column_stack([X, *others])), breaks=breaks)
+    data = prepare(Rows(channels, usable), channels.n_channels, True, BAND[0] / rate)
+    return list(data.rows.noted("glitches").samples)
+
+
+def _in_band(signals: Blocks, rate: float) -> Signal:
+    """The signals filtered, with a row for each."""
     low, high = (hertz / rate for hertz in BAND)
-    with own_cores():
-        wide = high_pass(blocks.where(usable), low)
-        band = wide.collect(np.float64)
-        if high < 0.5:
-            stored = replace(Blocks.of(band.T), breaks=wide.breaks)
-            band -= high_pass(stored, high).collect(np.float64)
+    wide = high_pass(signals, low)
+    band = wide.collect(np.float64)
+    if high < 0.5:
+        stored = replace(Blocks.of(band.T), breaks=wide.breaks)
+        band -= high_pass(stored, high).collect(np.float64)
     return np.asarray(band)
 
 
