@@ -64,6 +64,10 @@ def test_identical_channels_are_refused():
     assert "one distinct channel" in run("separate mono.wav", status=2).stderr
 
 
+def test_more_sources_than_microphones_are_refused():
+    assert "2 channels cannot give 3" in run("separate room.wav -n 3", status=2).stderr
+
+
 def test_long_sound_is_streamed_to_the_same_files(monkeypatch):
     for i, microphone in enumerate(ROOM.T):
         soundfile.write(f"mic{i}.flac", microphone / 10, RATE)

@@ -19,7 +19,14 @@ from unmix.audio.result import AudioSeparation
 from unmix.blocks import Blocks, Floats, own_cores
 from unmix.errors import InputError, SeparationWarning
 from unmix.filtering import high_pass
-from unmix.inputs import as_cutoff, as_names, as_recording, check_count, check_positive
+from unmix.inputs import (
+    as_cutoff,
+    as_names,
+    as_recording,
+    check_components,
+    check_count,
+    check_positive,
+)
 from unmix.pipeline import separate
 from unmix.screening import rank_findings, without_missing
 from unmix.sphering import sphere
@@ -83,6 +90,7 @@ def fit_audio(
     check_positive(rate, "rate")
     if n_components is not None:
         check_count(n_components, "n_components")
+        check_components(n_components, samples.n_channels)
     cutoff, names = as_cutoff(highpass, rate, True), as_names(channels, samples.n_channels)
     progress = progress or (lambda step: None)
     if samples.n_channels > MAX_MICROPHONES:
