@@ -244,3 +244,10 @@ def test_real_tables(shared_data):
     board = files.read(next(shared_data.glob("eeg/OpenBCI*.txt")))
     assert board.channels == tuple(f"EXG Channel {i}" for i in range(8))
     assert (len(board.data), board.rate, with_units.rate) == (22490, 250, 1000)
+
+
+def test_rs_numbered_rows_need_no_heading(read):
+    rows = [f'"{i}" {row.replace(",", " ")}' for i, row in enumerate(ROWS, 1)]
+    recording = read("\n".join(['"a" "b" "c"', *rows]), "table.txt")
+    assert recording.names == ("a", "b", "c")
+    assert_array_equal(recording.data, VALUES)

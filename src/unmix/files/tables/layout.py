@@ -170,7 +170,7 @@ def _headings(above: dict[int, Row], columns: Sequence[Row]) -> dict[int, Row]:
     for number, row in above.items():
         if len(row) == width - 1 and not any(columns[-1]):  # Rows end with a separator.
             row = [*row, ""]
-        elif len(row) == width - 1 and not _holds_numbers(columns[0]):  # R leaves row names out.
+        elif len(row) == width - 1 and _names_the_rows(columns[0]):  # R gives it no heading.
             row = ["", *row]
         if len(row) >= width and not any(row[width:]):
             fitting[number] = row[:width]
@@ -187,6 +187,13 @@ def _headings(above: dict[int, Row], columns: Sequence[Row]) -> dict[int, Row]:
     best = max(words, key=lambda n: len(words[n]))
     is_header = any(fitting[best][1:]) or width == 1
     return {n: fitting[n] for n in words if n >= best and is_header}
+
+
+def _names_the_rows(column: Row) -> bool:
+    """Whether these are words, or the rising whole numbers that R gives to rows with no names."""
+    whole = all(cell.isdecimal() for cell in column)
+    rising = whole and all(int(a) < int(b) for a, b in pairwise(column))
+    return rising or not _holds_numbers(column)
 
 
 def _numbers_the_columns(first: Row, second: Row) -> bool:
