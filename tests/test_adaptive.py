@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -141,3 +143,12 @@ def test_infomax_gives_picards_answer():
     expected = picard(X.T, ortho=False, extended=True, random_state=0)[2].T
     found = unmix.separate(X, method="infomax", tol=1e-6).transform(X)
     assert matched_correlation(found, expected).min() > 1 - 1e-8
+
+
+def test_harmonics_are_separated_though_their_sum_has_less_entropy():
+    for seed in range(6):
+        phases = np.random.default_rng(seed).uniform(0, 6, 3)
+        S = np.sin(2 * np.pi * np.arange(500)[:, None] / 250 * [5, 10, 50] + phases)
+        X = mixed(S, seed)[0]
+        with warnings.catch_warnings(action="ignore"):  # they are, after all, dependent
+            assert matched_correlation(unmix.separate(X).transform(X), S).min() > 0.99

@@ -134,6 +134,7 @@ DRIFTS = {
     "settling": lambda rng, n: 500 * np.exp(-np.linspace(0, 1, n)[:, None] * rng.uniform(1, 9, 4)),
     "one channel": lambda rng, n: walks(rng, n) * [0, 9, 0, 0],
     "swaying": lambda rng, n: 9 * np.sin(np.linspace(0, 1, n)[:, None] * rng.uniform(9, 90, 4)),
+    "a trend": lambda rng, n: 10 * np.linspace(-1, 1, n)[:, None] * rng.normal(size=4),
 }
 
 
@@ -143,8 +144,8 @@ DRIFTS = {
 def test_drift_is_filtered_out_of_the_fit(kind, seed):
     X, A, S = mixture(seed, n_samples=8000)
     result = unmix.separate(X + DRIFTS[kind](np.random.default_rng(seed), len(X)))
-    # A lone channel's drift passes for part of a source whose column happens to lie near it.
-    assert "drift" in codes(result) or kind == "one channel"
+    # Drift in one direction passes for part of a source whose column happens to lie near it.
+    assert "drift" in codes(result) or kind in ("one channel", "a trend")
     assert quality(result, A, S) > (0.97 if "drift" in codes(result) else 0.9)
 
 
@@ -172,12 +173,67 @@ def test_slow_gaussian_sources_are_not_drift(seed):
 
 
 @few
-@given(seeds, st.booleans())
-def test_sorting_a_table_changes_nothing(seed, falling):
+@given(seeds, st.sampled_from([[0, 0, 1, 0], [0, -1, 0, 0], [1, 1, 1, 1]]))
+def test_sorting_a_table_changes_nothing(seed, key):
     X = mixture(seed)[0]
-    plain, result = unmix.separate(X), unmix.separate(X[np.argsort(X[:, 2] * (1 - 2 * falling))])
+    plain, result = unmix.separate(X), unmix.separate(X[np.argsort(X @ key)])
     assert not codes(result)
     assert matched_correlation(result.transform(X), plain.transform(X)).min() > 0.999
     assert_allclose(
         *(sorted(c.leakage_db for c in fit.components) for fit in (plain, result)), atol=4
     )
+
+
+@pytest.mark.parametrize("rows", [np.s_[4500:], np.s_[:2000], np.s_[1000:1400]])
+@pytest.mark.parametrize("offset", [0, 100])
+def test_padding_and_a_stuck_recorder_are_left_out(rows, offset):
+    X, A, S = mixture(k=8)
+    X += offset
+    X[rows] = 0
+    result = unmix.separate(X)
+    assert finding(result, "stuck").samples == tuple(range(len(X))[rows])
+    assert quality(result, A, S) > 0.99
+
+
+def test_sources_that_stand_still_by_nature_are_not_stuck():
+    t = np.linspace(0, 1, 3000)
+    S, A = np.sign(np.sin(t[:, None] * [31, 83])), mixture(k=2)[1]
+    result = unmix.separate(S @ A.T)
+    assert not codes(result)
+    assert quality(result, A, S) > 0.99
+
+
+@pytest.mark.parametrize("value", [1e9, 9.97e36])
+def test_a_fill_value_that_swamps_the_rank_is_a_glitch(value):
+    X, A, S = mixture()
+    X[77] = value
+    result = unmix.separate(X)
+    assert codes(result) == {"glitches"}
+    assert quality(result, A, S) > 0.99
+
+
+@few
+@given(seeds)
+def test_drift_is_filtered_across_scattered_gaps(seed):
+    rng = np.random.default_rng(seed)
+    X, A, S = mixture(seed, n_samples=8000)
+    X += 8 * walks(rng, len(X))
+    X[rng.random(X.shape) < 0.07] = np.nan
+    assert quality(unmix.separate(X), A, S) > 0.97
+
+
+@few
+@given(seeds, st.sampled_from([2000, 20_000]))
+def test_noisy_waves_are_not_drift(seed, n_samples):
+    rng, t = np.random.default_rng(seed), np.linspace(0, 8, n_samples)
+    S = np.column_stack([np.sin(2 * t), np.sign(np.sin(3 * t)), 2 * (t % 1)])
+    S, A = S + 0.2 * rng.standard_normal(S.shape), mixing(rng, 3, 3)
+    result = unmix.separate(S @ A.T)
+    assert not codes(result)
+    assert quality(result, A, S) > 0.98
+
+
+@pytest.mark.filterwarnings("ignore::unmix.SeparationWarning")
+def test_random_walks_are_seldom_called_reliable():
+    fits = [unmix.separate(walks(np.random.default_rng(seed), 4000)) for seed in range(15)]
+    assert np.mean([c.verdict == "reliable" for fit in fits for c in fit.components]) < 0.1

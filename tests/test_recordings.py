@@ -39,7 +39,9 @@ def test_the_blink_is_found(shared_data, method):
 
 def test_the_glitches_of_a_headset_are_found(shared_data):
     X = np.loadtxt(shared_data / "eeg" / "eeg-eye-state.csv", delimiter=",", skiprows=1)[:, :14]
-    assert finding(unmix.separate(X), "glitches").samples == (898, 10386, 11509, 13179)
+    for highpass in (None, 1):
+        result = unmix.separate(X, rate=128, highpass=highpass)
+        assert finding(result, "glitches").samples == (898, 10386, 11509, 13179)
 
 
 def test_the_published_gene_modules_are_found_in_any_order(shared_data):

@@ -31,13 +31,13 @@ def looks_gaussian(sphered: Blocks, matrix: Floats, ordered: bool) -> NDArray[np
     long = sphered.n_samples > 4 * FIRST_LOOK
     for blocks in [sphered.subsample(FIRST_LOOK)] * long + [sphered]:
         rows, n = matrix[gaussian], blocks.n_samples
-        departure = _departure(blocks, rows)
-        statistic = departure * min(n, MIN_INDEPENDENT)
+        distance = departure(blocks, rows)
+        statistic = distance * min(n, MIN_INDEPENDENT)
         unknown = np.isnan(memory)
         unknown[gaussian] &= statistic < BASE + PER_DIRECTION * len(rows)
         if unknown.any():
             memory[unknown] = correlation_time(sphered, matrix[unknown], 3)
-        statistic = np.fmax(statistic, departure * n / memory[gaussian])
+        statistic = np.fmax(statistic, distance * n / memory[gaussian])
         limits = BASE + PER_DIRECTION * np.arange(1, len(rows) + 1)
         gaussian[gaussian] = statistic < limits[np.sort(statistic) < limits].max(initial=0)
         if not gaussian.any():
@@ -56,7 +56,7 @@ def correlation_time(sphered: Blocks, matrix: Floats, power: int) -> Floats:
     return np.asarray(1 + 2 * np.vecdot(correlation ** (power - 1), correlation), dtype=float)
 
 
-def _departure(blocks: Blocks, matrix: Floats) -> Floats:
+def departure(blocks: Blocks, matrix: Floats) -> Floats:
     """The test statistic for each sample: about twice the negentropy, while that is small."""
     means = np.stack(blocks.mean(lambda v, rows: _features(rows @ v), SQUASH * matrix))
     expected, standardising = _under_gaussian()

@@ -13,7 +13,7 @@ from unmix.blocks import own_cores
 from unmix.errors import SeparationWarning
 from unmix.inputs import as_breaks, as_cutoff, as_mask, as_names, as_recording
 from unmix.placing import as_blocks
-from unmix.screening import Rows, drift_cutoff, drift_finding, is_sorted, prepare
+from unmix.screening import Rows, drift_cutoff, drift_finding, is_ranked, is_sorted, prepare
 from unmix.separation import Separation
 from unmix.solvers import Options, choose_method, solve
 from unmix.solvers.contrasts import Contrast
@@ -110,11 +110,13 @@ def separate(
         data = prepare(rows, n_components, options.ordered, cutoff)
         solution = solve(method, data.sphered, options)
         options.progress("Assessing")
-        return assess(data, solution, options.ordered)
+        return assess(
+            data, solution, options.ordered and (method == "sobi" or not is_ranked(data.sphered))
+        )
 
     with own_cores():
         best = fit(rows, cutoff)
-        may_filter = options.ordered and not cutoff and start is None
+        may_filter = best.ordered and not cutoff and start is None
         if may_filter and (cutoff := drift_cutoff(best.data.sphered)) and has_failed(best):
             filtered = fit(best.data.rows.noting(drift_finding(cutoff, rate)), cutoff)
             best = filtered if improves(filtered, best, cutoff) else best

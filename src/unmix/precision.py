@@ -7,6 +7,7 @@ float32 in disguise. So the values themselves are examined.
 import numpy as np
 
 from unmix.blocks import Blocks, Floats, to_host
+from unmix.wide import channel_blocks
 
 # Among this many samples, many are a step or two apart unless a deviation spans 100,000 steps.
 PROBE_SAMPLES = 1024
@@ -26,21 +27,26 @@ FLOAT_ROUNDINGS = 30
 # Rescaled float32 cannot be recognised, so it is assumed, but not for offsets beyond this many
 # deviations: there its steps show as a grid, and true float64 must keep its precision.
 MAX_ASSUMED_OFFSET = 100
-# Among more channels, only their mean rounding matters, and this many tell it.
-MAX_CHANNELS = 1024
+# Among more channels, this many are looked at first, to see whether rounding can matter at all.
+FEW_CHANNELS = 512
 SINGLE = float(np.finfo(np.float32).eps)
 
 
-def rounding_noise(samples: Blocks, deviation: Floats) -> Floats:
-    """A bound on the standard deviation of each channel's rounding error."""
+def rounding_noise(samples: Blocks, deviation: Floats, negligible: float) -> Floats:
+    """A bound on the standard deviation of each channel's rounding error.
+
+    It may be given as zero if its share of the variance is `negligible`.
+    """
     probe = samples.subsample(PROBE_SAMPLES)
     values = to_host(probe.read(0, probe.n_samples))
-    if len(values) <= MAX_CHANNELS:
-        return _bound(np.sort(values), deviation)
-    live = np.flatnonzero(deviation)
-    some = live[:: -(-len(live) // MAX_CHANNELS)]
-    shares = _bound(np.sort(values[some]), deviation[some]) / deviation[some]
-    return deviation * float(np.sqrt(np.mean(shares**2)))
+    if len(values) > FEW_CHANNELS:
+        some = slice(None, None, len(values) // FEW_CHANNELS)
+        if np.all(
+            _bound(np.sort(values[some]), deviation[some]) ** 2 <= negligible * deviation[some] ** 2
+        ):
+            return np.zeros_like(deviation)
+    blocks = channel_blocks(len(values))
+    return np.concatenate([_bound(np.sort(values[rows]), deviation[rows]) for rows in blocks])
 
 
 def _bound(values: Floats, deviation: Floats) -> Floats:

@@ -144,7 +144,7 @@ def sphere(samples: Blocks, stored: Blocks | None = None, *, rounded: bool = Tru
     # The noise of many channels crowds into the few directions that the samples span.
     crowding = (1 + np.sqrt(p / n)) ** 2 if p > n else 1
     if rounded and variances[-1] < COARSEST_ROUNDING * crowding:
-        noise = scale * rounding_noise(stored or samples, deviation)
+        noise = scale * rounding_noise(stored or samples, deviation, variances[-1] / p)
         # Channels round independently, except for a rounded reference taken from them all.
         floor = crowding * np.einsum("i,ij,ij->j", noise**2, directions, directions)
         floor += (noise @ directions) ** 2

@@ -6,10 +6,11 @@ output. Drift shows as a disagreement, in which the filtered outputs are the mor
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmix.assessment.verdicts import Assessment
 from unmix.blocks import Floats, row_lengths
-from unmix.gaussianity import correlation_time
+from unmix.gaussianity import correlation_time, departure
 from unmix.solvers.tangles import entanglement
 
 # Independent outputs have an entanglement of about 1, whatever the order of their samples.
@@ -23,22 +24,41 @@ AGREEMENT = 0.985
 CLEAR = 0.015
 # An output that stays correlated for this many periods of the cutoff is what is left of a slow one.
 REMNANT = 2
+# An output that departs from a Gaussian by less than this is mostly noise.
+FAINT = 0.02
 
 
 def has_failed(fit: Assessment) -> bool:
-    """Whether its outputs are tangled, or more than one of them is Gaussian."""
-    return fit.evidence.gaussian.sum() > 1 or _tangle(fit) > TANGLED
+    """Whether an output wanders, more than one is Gaussian, or they are tangled."""
+    evidence = fit.evidence
+    return bool(evidence.wandering.any() or evidence.gaussian.sum() > 1 or _tangle(fit) > TANGLED)
 
 
 def improves(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
     """Whether the filtered fit finds clear sources that the plain one does not, and is sounder."""
     if filtered.doubt or _agree(filtered, plain, cutoff):
         return False
-    n_gaussian = max(filtered.evidence.gaussian.sum(), 1)
+    wandering = plain.evidence.wandering
+    gained = filtered.evidence.gaussian.sum() - plain.evidence.gaussian.sum()
+    if not wandering.any() and _sharpness(filtered)[-1] < FAINT:
+        return False  # the filter has taken slow sources away, and left their noise
     before, after = _tangle(plain) - 1, _tangle(filtered) - 1
-    if n_gaussian < plain.evidence.gaussian.sum():
-        return after < max(before, TANGLED - 1)
-    return after < max(before / CURE, min(before / 2, NOISE))
+    if after < max(before / CURE, min(before / 2, NOISE)):
+        return True
+    if plain.evidence.gaussian.sum() > 1 and gained < 0:
+        return after < max(before, NOISE)
+    # A trend takes up one output, and leaves a source spread over the others, blunting them all.
+    if wandering.all() or not wandering.any():
+        return bool(wandering.all() and after < before)
+    sharper = _sharpness(filtered)[: np.sum(~wandering)].sum() > _sharpness(plain, ~wandering).sum()
+    return bool(sharper and after < max(before, NOISE))
+
+
+def _sharpness(fit: Assessment, chosen: NDArray[np.bool] | None = None) -> Floats:
+    """How far the chosen outputs are from Gaussian, the furthest first."""
+    outputs = fit.data.sphered.subsample(SAMPLES)
+    rows = fit.solution.rotation if chosen is None else fit.solution.rotation[chosen]
+    return -np.sort(-np.log1p(departure(outputs, rows)))
 
 
 def _agree(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:

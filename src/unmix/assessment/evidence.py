@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from unmix.assessment.dependence import changes, coherence, dependence
 from unmix.assessment.leakage import density_errors, lag_errors
 from unmix.assessment.segments import Segments
+from unmix.assessment.wandering import wanders
 from unmix.blocks import Blocks, Floats
 from unmix.gaussianity import looks_gaussian
 from unmix.solvers import Solution
@@ -16,7 +17,7 @@ from unmix.solvers.sobi import Lags
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Matrices of (k, k) in the solver's order, and which outputs look Gaussian.
+    """Matrices of (k, k) in the solver's order, and which outputs look Gaussian or wander.
 
     Attributes
     ----------
@@ -33,6 +34,7 @@ class Evidence:
     """
 
     gaussian: NDArray[np.bool]
+    wandering: NDArray[np.bool]
     leakage: Floats
     inseparable: NDArray[np.bool]
     dependence: Floats
@@ -59,9 +61,14 @@ def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
         leakage[group], change[group] = _variance(errors), changes(errors)
         inseparable[group] = ~lags.distinct(np.eye(len(lagged)))
     np.fill_diagonal(inseparable, False)
-    echoes = coherence(segments) if ordered else np.zeros((k, k))
+    ties, echoes, wandering = dependence(segments), np.zeros_like(leakage), np.zeros(k, bool)
+    if ordered:
+        echoes, wandering = coherence(segments), wanders(sphered, solution.rotation, segments)
+    elif ties.any():
+        # Neighbouring rows may be alike, as in a picture, and then shuffling makes chance look real.
+        ties = np.minimum(ties, dependence(Segments.of(sphered, solution.rotation, ordered=True)))
     return Evidence(
-        gaussian, leakage, inseparable, dependence(segments), echoes, change * ~inseparable
+        gaussian, wandering, leakage, inseparable, ties, echoes, change * (ordered & ~inseparable)
     )
 
 

@@ -31,6 +31,8 @@ MESSAGES = {
     "rotation of them fits as well.",
     "dependent": "Components {} still depend on others. There may be echoes or delays, or more "
     "sources than channels.",
+    "few_samples": "Components {} change too slowly to be told apart in so short a recording. "
+    "If they are drift, give highpass and rate.",
     "nonstationary": "The mixing of components {} changes during the recording, so no one matrix "
     "fits them. Fit its parts separately.",
 }
@@ -42,6 +44,7 @@ class Assessment:
 
     data: Prepared
     solution: Solution
+    ordered: bool
     evidence: Evidence
     rotation: Floats
     mixing: Floats
@@ -83,9 +86,16 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
         "dependent": tied[order].any(axis=1),
         "nonstationary": changed | (changed.mean() > 0.5),  # then the others are right by luck
     }
+    # One slow output is told from the rest by being slow. Two are not told from each other.
+    marked["few_samples"] = (evidence.wandering & (evidence.wandering.sum() > 1))[order] & ~lost
     power = np.where(lost, 1, evidence.leakage.sum(axis=1)[order])
     leakage = 10 * np.log10(np.clip(power, 10 ** (LEAST_DB / 10), 1))
-    vague = (leakage > RELIABLE_DB) | marked["nonstationary"] | (n < MIN_SAMPLES * k)
+    vague = (
+        (leakage > RELIABLE_DB)
+        | marked["nonstationary"]
+        | marked["few_samples"]
+        | (n < MIN_SAMPLES * k)
+    )
     verdicts = np.where(vague | marked["dependent"], "weak", "reliable")
     verdicts = np.where(marked["gaussian"], "gaussian", verdicts)
     shares = np.sum((mixing.T / units) ** 2, axis=1) / np.sum((data.full.deviation / units) ** 2)
@@ -99,6 +109,7 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
             "Record for longer, or ask for fewer components."
         )
         findings.append(Finding("few_samples", message))
+        del marked["few_samples"]
     for code, flags in marked.items():
         if flags.any():
             findings.append(
@@ -114,7 +125,7 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
         reasons = " ".join(finding.message for finding in findings) or "More samples would help."
         doubt = f"No component is reliable. {reasons}"
     return Assessment(
-        data, solution, evidence, rotation, mixing, components, tuple(findings), doubt
+        data, solution, ordered, evidence, rotation, mixing, components, tuple(findings), doubt
     )
 
 

@@ -24,10 +24,3 @@ def sources(result: AudioSeparation, recording: Recording) -> Recording:
         display.note(f"source-{source} is written as {recording.names[place]} hears it.")
     places = dict.fromkeys(range(len(result.components)), result.microphone) | elsewhere
     return results.as_sources(recording, as_data(result.heard(as_blocks(recording.data), places)))
-
-
-def how(result: AudioSeparation) -> str:
-    """What the recording was found to be, in a few words."""
-    if result.method == "plain":
-        return "a plain mix"
-    return f"a room, in frames of {1000 * result.frame_length / result.rate:.0f} ms"

@@ -15,13 +15,6 @@ if TYPE_CHECKING:
     from unmix.files import Recording
     from unmix.loading import Result
 
-COLUMNS = {
-    "variance_share": ("variance", "{:.1%}"),
-    "excess_kurtosis": ("excess kurtosis", "{:.2f}"),
-    "leakage_db": ("leakage", "{:.0f} dB"),
-    "verdict": ("verdict", "{}"),
-}
-
 
 @click.command(short_help="Find the sources in a recording.")
 @options.inputs
@@ -91,30 +84,8 @@ def separate(
     if as_json:
         click.echo(json.dumps(_summary(result, recording, paths), indent=2, allow_nan=False))
     else:
-        _show(result)
+        click.echo(result)
     display.written(paths)
-
-
-def _show(result: "Result") -> None:
-    from unmix.cli import audio, display
-
-    if isinstance(result, unmix.AudioSeparation):
-        how = audio.how(result)
-    else:
-        how = f"{result.method}, {result.n_iter} iterations"
-    click.echo(
-        f"{len(result.components)} sources from {len(result.mean)} channels "
-        f"and {result.n_samples:,} samples ({how})"
-    )
-    fields = [asdict(component) for component in result.components]
-    columns = {name: column for name, column in COLUMNS.items() if name in fields[0]}
-    rows = (
-        [f"source-{i}", *(form.format(values[name]) for name, (_, form) in columns.items())]
-        for i, values in enumerate(fields)
-    )
-    display.table(["", *(title for title, _ in columns.values())], rows)
-    for finding in result.findings:
-        click.echo(f"{finding.code}: {finding.message}")
 
 
 def _summary(result: "Result", recording: "Recording", paths: list[Path]) -> dict[str, Any]:

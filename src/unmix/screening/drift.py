@@ -7,6 +7,8 @@ from unmix.findings import Finding
 
 # Rising or falling over this many scattered samples is no accident.
 SORTED_SAMPLES = 64
+# A blend is known only roughly, so its steps one way need outnumber the others by only this share.
+ONE_WAY = 0.5
 # A direction is slow if the means of this many segments hold this much of its variance.
 N_SEGMENTS, SLOW_SHARE = 32, 0.25
 # Those means are taken from this many samples in all, in this many runs for each segment.
@@ -26,6 +28,20 @@ def is_sorted(samples: Blocks) -> bool:
     )
     first = steps[monotone, :4]
     return not np.all(np.ptp(first, axis=1) < 0.05 * np.abs(first[:, 0]))
+
+
+def is_ranked(sphered: Blocks) -> bool:
+    """Whether some blend of the channels only rises, as in a table sorted by a total."""
+    n, length = sphered.n_samples, max(2 * SORTED_SAMPLES, 8 * sphered.n_channels)
+    if n < 2 * length or sphered.n_channels < 2:
+        return False
+    middle = sphered.select(np.array([n - length]) // 2, np.array([n + length]) // 2)
+    steps = np.diff(middle.fetch().astype(float))
+    smoothest = np.linalg.eigh(steps @ steps.T)[1][:, :1].T
+    if abs(way := np.sign(smoothest @ steps).mean()) < ONE_WAY:
+        return False
+    scattered = sphered.subsample(SORTED_SAMPLES, SORTED_SAMPLES).fetch(smoothest)
+    return bool(np.all(np.diff(scattered) * way > 0))
 
 
 def drift_cutoff(sphered: Blocks) -> float | None:
@@ -50,10 +66,7 @@ def drift_cutoff(sphered: Blocks) -> float | None:
         powers.append(np.mean((first - second) ** 2))
         y = (first + second) / 2
     for octave in range(len(powers) - 2, FASTEST_OCTAVE, -1):
-        if (
-            powers[octave] < min(powers[octave - 2 : octave + 2 : 3])
-            and powers[octave] < powers[octave - 1]
-        ):
+        if powers[octave] <= min(powers[octave - 2 : octave + 2]):
             return 0.5 / (1 << octave)
     return 0.5 / (2 << FASTEST_OCTAVE)
 

@@ -40,7 +40,9 @@ EMPTY = 1e-10
 
 @dataclass(frozen=True)
 class _Cloud:
-    """The ordinary samples' centre and sphering; in that measure, their radius and tails' reach."""
+    """The ordinary samples' centre and sphering.
+
+    In that measure: their radius and their tails' reach."""
 
     centre: Floats
     sphering: Floats
@@ -58,7 +60,7 @@ class _Cloud:
         sizes = np.sort(row_lengths(points @ sphering.T)) + ROUNDING
         edge = sizes[len(sizes) * 19 // 20]
         tail = edge / sizes[len(sizes) // 2]
-        return cls(centre, sphering, edge * max(tail, 2), edge * max(FAR, tail**2))
+        return cls(centre, sphering, edge * max(tail, 2), edge * max(FAR, tail**3 / 2))
 
     def locate(self, sphered: Blocks, places: Indices) -> Floats:
         return (sphered.select(places, places + 1).fetch().T - self.centre) @ self.sphering.T
@@ -74,7 +76,7 @@ def find_glitches(sphered: Blocks, channel_axes: Floats) -> Indices:
     """The places of the glitches. A column of `channel_axes` is one deviation of one channel."""
     k, n = sphered.n_channels, sphered.n_samples
     none = np.empty(0, np.intp)
-    if k < 2 or n < MIN_SAMPLES * k:
+    if n < MIN_SAMPLES * k:
         return none
     if not len(suspects := _beyond(sphered, min(STANDS_OUT * k, LEVERAGE * n))):
         return none

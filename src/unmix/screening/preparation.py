@@ -1,6 +1,6 @@
 """Sphering what is fit to be sphered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,10 +13,13 @@ from unmix.screening.glitches import find_glitches
 from unmix.screening.missing import complete
 from unmix.screening.rank import rank_findings
 from unmix.screening.rows import Rows
+from unmix.screening.stuck import unstuck
 from unmix.sphering import NotFinite, Whitening, sphere
 
 # Huge glitches hide smaller ones, so the search is repeated without them, this often at most.
 MAX_SEARCHES = 4
+# The filter closes gaps of up to this share of the cutoff's period, over which drift changes little.
+BRIDGE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +49,14 @@ def prepare(
     rows: Rows, n_components: int | float | str | None, ordered: bool, cutoff: float | None = None
 ) -> Prepared:
     """Sphere the complete rows that are not glitches, high-passed if there is a `cutoff`."""
+    if not rows.screened:
+        rows = replace(unstuck(rows), screened=True)
+        if cutoff:  # a filter would spread each glitch along its own line, like an event
+            rows = prepare(rows, n_components, ordered).rows
     for _ in range(MAX_SEARCHES):
         data = _prepared(rows, n_components, ordered, cutoff)
+        if len(data.kept.matrix) == 1 < len(data.full.matrix):
+            return data  # in one direction, a glitch and an event look alike
         places = find_glitches(data.sphered, data.kept.matrix * data.full.deviation)
         if not len(places):
             return data
@@ -76,5 +85,8 @@ def _prepared(
 
 
 def _sphere(rows: Rows, cutoff: float | None) -> tuple[Blocks, Whitening]:
-    samples = high_pass(rows.blocks, cutoff) if cutoff else rows.blocks
+    samples = rows.blocks
+    if cutoff:
+        bridged = replace(samples, breaks=rows.wide_breaks(BRIDGE / cutoff))
+        samples = replace(high_pass(bridged, cutoff), breaks=samples.breaks)
     return samples, sphere(samples, rows.blocks)

@@ -18,6 +18,7 @@ class Rows:
     keep: NDArray[np.bool] | None = None
     names: tuple[str, ...] | None = None
     findings: tuple[Finding, ...] = ()
+    screened: bool = False  # whether they have been searched, unfiltered, for what to leave out
 
     @cached_property
     def blocks(self) -> Blocks:
@@ -29,6 +30,13 @@ class Rows:
             return places
         dropped = np.flatnonzero(~self.keep)  # a list of those kept could be larger than memory
         return places + np.searchsorted(dropped - np.arange(len(dropped)), places, side="right")
+
+    def wide_breaks(self, width: float) -> Indices:
+        """The breaks in `blocks` that the input had already, or where more rows than this are out."""
+        breaks = self.blocks.breaks
+        sides = self.numbers(np.stack([breaks - 1, breaks]))
+        stretches = np.searchsorted(self.everything.breaks, sides, side="right")
+        return breaks.compress((sides[1] - sides[0] > width + 1) | (stretches[0] != stretches[1]))
 
     def without(self, numbers: Indices) -> "Rows":
         keep = np.ones(self.everything.n_samples, bool) if self.keep is None else self.keep.copy()

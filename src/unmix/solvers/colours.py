@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmix.blocks import Blocks, Floats
-from unmix.gaussianity import correlation_time, looks_gaussian
+from unmix.gaussianity import MEMORY_SAMPLES, correlation_time, looks_gaussian
 from unmix.solvers import sobi
 from unmix.solvers.interface import Options, Solution
 from unmix.solvers.rotations import nearest_rotation
@@ -13,6 +14,8 @@ from unmix.solvers.rotations import nearest_rotation
 # A learnt score with more information than a Gaussian's, by this much and by more than the second
 # figure over the number of independent samples, has found structure that a smooth test may miss.
 FAINT, CHANCE = 0.15, 400
+# Outputs that correlate more than this cannot both be sources.
+CORRELATED = 0.25
 
 
 def separate_gaussians(
@@ -23,6 +26,7 @@ def separate_gaussians(
     if gaussian.sum() > 1:
         chance = CHANCE * correlation_time(sphered, solution.rotation, 3) / sphered.n_samples
         gaussian &= information - 1 < np.maximum(FAINT, chance)
+    gaussian |= _mixed_tones(sphered, solution.rotation)
     if gaussian.sum() < 2:
         return solution
     basis = nearest_rotation(solution.rotation[gaussian])
@@ -34,3 +38,12 @@ def separate_gaussians(
     rotation[gaussian] = inner.rotation @ basis
     equations = replace(solution.equations, lagged=tuple(gaussian.nonzero()[0].tolist()))
     return replace(solution, rotation=rotation, equations=equations)
+
+
+def _mixed_tones(sphered: Blocks, rotation: Floats) -> NDArray[np.bool]:
+    """The steady tones, if they are correlated: a sum of harmonics can have less entropy than one."""
+    correlated = np.triu(np.abs(rotation @ rotation.T) > CORRELATED, 1)
+    if not correlated.any():
+        return np.zeros(len(rotation), bool)
+    tones = correlation_time(sphered, rotation, 2) > min(sphered.n_samples, MEMORY_SAMPLES) / 16
+    return tones & correlated[np.ix_(tones, tones)].any()

@@ -74,11 +74,10 @@ def descend(
 ) -> tuple[Point[Found], bool, int]:
     """Go downhill until `done`. Return the last point, whether it is done, and the steps taken.
 
-    The size of each gradient is added to the `history`.
+    The size of the gradient after each step is added to the `history`.
     """
     memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
     for n_iter in range(max_iter):
-        history.append(point.size)
         if done(point):
             return point, True, n_iter
         found = _line_search(objective, point, _direction(objective, point.gradient, memory))
@@ -92,6 +91,7 @@ def descend(
         if (curvature := float(np.vdot(step, change))) > 0:
             memory.append((step, change, curvature))
         point = objective.adapt(reached)
+        history.append(point.size)
     return point, done(point), max_iter
 
 
