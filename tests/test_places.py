@@ -277,6 +277,9 @@ def test_a_cluster_survives_the_death_of_a_worker(cluster, limit):
         there = unmix.separate(placed, memory_limit=limit, progress=kill_halfway)
         assert len(steps) == 1
         assert_same(there, unmix.separate(X))
+        assert_allclose(
+            there.transform(placed, out=np.zeros_like(X)), there.transform(X), atol=1e-9
+        )
         deadline = time.monotonic() + 20
         while any(client.has_what().values()) and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -80,17 +80,17 @@ def apply(
 def _store(result: Array, out: Array) -> Array:
     if tuple(getattr(out, "shape", ())) != tuple(result.shape) or outline(out).dtype.kind != "f":
         raise InputError(f"out must be an array of floats, with the shape {tuple(result.shape)}.")
-    if hasattr(result, "store"):
-        result.store(out)
-    else:
+    if place_of(result) == "device":
         out[...] = result if place_of(out) == "device" else to_host(result)
+    else:  # Dask's own store would have each worker write to its copy of `out`
+        Tape.of(result).store(out)
     return out
 
 
 def _whole(result: Tape) -> NDArray[Any]:
     if (n_bytes := result.size * result.dtype.itemsize) > memory.available():
         raise InputError(
-            f"The result takes {n_bytes / 1e9:.3g} GB, which is more than the memory that is free. "
+            f"The result takes {n_bytes / 1e6:,.0f} MB, which is more than the memory that is free. "
             f"Give out=, a memory map or an HDF5 or Zarr array with the shape {result.shape}."
         )
     return np.asarray(result)

@@ -12,6 +12,8 @@ from unmix.blocks.disk import Tape as Tape
 
 # Sound with more values than this (128 MB of float32) stays in its file.
 LONG = 1 << 25
+# Fewer values than this are read without asking how much memory is free.
+SHORT = 1 << 20
 # The bytes that a command takes for each value, if it reads a recording whole: it holds the input,
 # its sphered copy and its sources, and a reader or a writer makes a copy or two.
 WHOLE_BYTES = 40
@@ -19,6 +21,8 @@ WHOLE_BYTES = 40
 
 def too_long(n_values: int) -> bool:
     """Whether a recording must stay in its file, to keep within the memory."""
+    if n_values < SHORT and not memory.limit():
+        return False
     return WHOLE_BYTES * n_values > memory.available()
 
 
