@@ -61,11 +61,12 @@ def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
         leakage[group], change[group] = _variance(errors), changes(errors)
         inseparable[group] = ~lags.distinct(np.eye(len(lagged)))
     np.fill_diagonal(inseparable, False)
-    ties, echoes, wandering = dependence(segments), np.zeros_like(leakage), np.zeros(k, bool)
+    ties, wandering = dependence(segments), np.zeros(k, bool)
+    echoes: Floats = np.zeros((k, k))
     if ordered:
         echoes, wandering = coherence(segments), wanders(sphered, solution.rotation, segments)
     elif ties.any():
-        # Neighbouring rows may be alike, as in a picture, and then shuffling makes chance look real.
+        # Where neighbours are alike, as in a picture, shuffling makes chance look real.
         ties = np.minimum(ties, dependence(Segments.of(sphered, solution.rotation, ordered=True)))
     return Evidence(
         gaussian, wandering, leakage, inseparable, ties, echoes, change * (ordered & ~inseparable)

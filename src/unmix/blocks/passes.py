@@ -32,6 +32,8 @@ SHORT_TILE, LONG_TILE, SHORT_TILE_CHANNELS = 512, 1024, 44
 MAX_HANDS = 32
 # A subsample has this many runs, so that it meets every stretch of a changing recording.
 N_RUNS = 64
+# A read costs as much as this many values do.
+READ_COST = 500
 # Under this many channels, elementwise loops across a row are too short, and transposing pays.
 NARROW = 16
 
@@ -113,7 +115,8 @@ class Blocks:
                 return self.read(start + int(offsets[first]), stop + int(offsets[first]))
             cuts = np.clip(edges[first : last + 2], start, stop)
             shifts = offsets[first : last + 1]
-            if shifts[-1] - shifts[0] < stop - start:  # small gaps: read through, and pick
+            affordable = max(stop - start, len(shifts) * READ_COST // self.n_channels)
+            if shifts[-1] - shifts[0] < affordable:  # small gaps: read through, and pick
                 picks = np.arange(stop - start) + np.repeat(shifts - shifts[0], np.diff(cuts))
                 block = self.read(start + int(shifts[0]), stop + int(shifts[-1]))
                 return self.xp.take(block, self.xp.asarray(picks, device=block.device), axis=1)

@@ -18,7 +18,7 @@ from unmix.sphering import NotFinite, Whitening, sphere
 
 # Huge glitches hide smaller ones, so the search is repeated without them, this often at most.
 MAX_SEARCHES = 4
-# The filter closes gaps of up to this share of the cutoff's period, over which drift changes little.
+# The filter closes gaps of up to this share of the cutoff's period, in which drift changes little.
 BRIDGE = 0.5
 
 

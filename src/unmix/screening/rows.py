@@ -32,7 +32,7 @@ class Rows:
         return places + np.searchsorted(dropped - np.arange(len(dropped)), places, side="right")
 
     def wide_breaks(self, width: float) -> Indices:
-        """The breaks in `blocks` that the input had already, or where more rows than this are out."""
+        """The breaks in `blocks` that the input had, or where more rows than this are out."""
         breaks = self.blocks.breaks
         sides = self.numbers(np.stack([breaks - 1, breaks]))
         stretches = np.searchsorted(self.everything.breaks, sides, side="right")

@@ -41,7 +41,7 @@ def separate_gaussians(
 
 
 def _mixed_tones(sphered: Blocks, rotation: Floats) -> NDArray[np.bool]:
-    """The steady tones, if they are correlated: a sum of harmonics can have less entropy than one."""
+    """The steady tones, if correlated: a sum of harmonics can have less entropy than one."""
     correlated = np.triu(np.abs(rotation @ rotation.T) > CORRELATED, 1)
     if not correlated.any():
         return np.zeros(len(rotation), bool)
