@@ -90,7 +90,7 @@ def _store(result: Array, out: Array) -> Array:
 def _whole(result: Tape) -> NDArray[Any]:
     if (n_bytes := result.size * result.dtype.itemsize) > memory.available():
         raise InputError(
-            f"The result takes {n_bytes / 1e6:,.0f} MB, which is more than the memory that is free. "
+            f"The result takes {n_bytes / 1e6:,.0f} MB, more than the memory that is free. "
             f"Give out=, a memory map or an HDF5 or Zarr array with the shape {result.shape}."
         )
     return np.asarray(result)
