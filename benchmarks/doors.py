@@ -37,7 +37,7 @@ INPUTS = {
 
 
 def recording(p, n, dtype=np.float64, order="C", k=None):
-    """Skewed, two-peaked and heavy-tailed sources of several colours, and noise on spare channels."""
+    """Skewed, two-peaked and heavy-tailed sources of several colours; noise on spare channels."""
     rng, k = np.random.default_rng(p), k or p
     sources = np.column_stack([workloads.DENSITIES["efbk"[i % 4]](rng, n) for i in range(k)])
     sources += np.linspace(-0.5, 0.5, k) * np.roll(sources, 1, axis=0)
