@@ -11,7 +11,7 @@ from unmix.blocks.threads import run_all
 # Enough segments to know a variance within 1 dB, yet long enough to be nearly independent.
 N_SEGMENTS = 32
 # Long recordings are judged by runs with this many values in all, within these bounds on samples.
-MAX_VALUES, SAMPLE_BOUNDS = 1 << 19, (1 << 14, 1 << 16)
+MAX_VALUES, SAMPLE_BOUNDS = 1 << 19, (1 << 13, 1 << 16)
 # A kernel takes about this many values at a time.
 BATCH_VALUES = 1 << 17
 
