@@ -39,7 +39,11 @@ def name_rows(rows: Sequence[int]) -> str:
     starts = [row for before, row in pairwise([-2, *rows]) if row > before + 1]
     stops = [row for row, after in pairwise([*rows, rows[-1] + 2]) if after > row + 1]
     runs = [f"{a}" if a == b else f"{a}-{b}" for a, b in zip(starts, stops, strict=True)]
-    return f"{len(rows):,} row{'s' * (len(rows) > 1)} ({listing(runs)})"
+    return f"{counted(len(rows), 'row')} ({listing(runs)})"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def listing(items: Sequence[object]) -> str:

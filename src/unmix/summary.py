@@ -3,6 +3,8 @@
 from html import escape
 from typing import Any
 
+from unmix.findings import counted
+
 # Each field of a component that is shown, with its heading and its format.
 COLUMNS = {
     "variance_share": ("variance", "{:.1%}"),
@@ -22,7 +24,7 @@ class Tabular:
             "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
             for name, *cells in rows
         )
-        return "\n".join([headline(self), *lines, *_findings(self)])
+        return "\n".join([headline(self), *lines, *finding_lines(self)])
 
     def _repr_html_(self) -> str:
         def tagged(tag: str, texts: list[str]) -> str:
@@ -34,7 +36,7 @@ class Tabular:
         return (
             f'<div class="tex2jax_ignore mathjax_ignore">{tagged("p", [headline(self)])}<table>'
             f"<thead><tr>{tagged('th', header)}</tr></thead><tbody>{body}</tbody></table>"
-            f"{tagged('p', _findings(self))}</div>"
+            f"{tagged('p', finding_lines(self))}</div>"
         )
 
 
@@ -70,9 +72,5 @@ def table(result: Any) -> list[list[str]]:
     return [["", *known[0]], *([f"source-{i}", *row.values()] for i, row in enumerate(known))]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _findings(result: Any) -> list[str]:
+def finding_lines(result: Any) -> list[str]:
     return [f"{finding.code}: {finding.message}" for finding in result.findings]

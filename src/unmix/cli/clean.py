@@ -260,9 +260,10 @@ def _explain(like: list[str], matches: "tuple[Match, ...]", knows_rate: bool) ->
 
 def _conclude(result: "Result", numbers: list[int], dry_run: bool) -> None:
     from unmix.findings import listing
+    from unmix.summary import finding_lines
 
-    for finding in result.findings:
-        click.echo(f"{finding.code}: {finding.message}")
+    for line in finding_lines(result):
+        click.echo(line)
     verb, count = "Would remove" if dry_run else "Removed", len(result.components)
     shares = [
         f"source-{i} ({result.components[i].variance_share:.1%} of the variance)" for i in numbers

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from unmix import summary
-from unmix.findings import listing
+from unmix.findings import counted, listing
 from unmix.loading import Result
 from unmix.mapping import as_numbers
 from unmix.report import panels, sections
@@ -69,6 +69,7 @@ def write_report(
         verdicts=Counter(component.verdict for component in result.components),
         strongest=lambda i: _strongest(scene.weights[:, i], scene.recording.names),
         duration=_duration,
+        counted=counted,
         listing=listing,
         summary=summary,
         sections=sections,
