@@ -3,7 +3,7 @@
 To add a family of formats, write a module with ``read(path, channel_axis) -> Recording`` and
 ``write(path, recording)``, and list it in ``FORMATS``. It is imported when first used. It also
 has ``is_ours(path)``, so that stale sources can be removed, and its ``read`` takes a ``variable``
-if it reads any of the ``CONTAINERS``.
+if it reads any `containers`.
 """
 
 from contextlib import nullcontext
@@ -26,6 +26,8 @@ class Format:
     writes: tuple[str, ...]
     only_reads: tuple[str, ...] = ()
     extra: str | None = None  # The optional dependencies that its module imports.
+    containers: tuple[str, ...] = ()  # These may hold several recordings.
+    in_pieces: tuple[str, ...] = ()  # These can take a recording that is too long to hold.
 
     @property
     def module(self) -> ModuleType:
@@ -35,22 +37,28 @@ class Format:
 
 LOSSLESS_SOUND = (".wav", ".flac", ".aiff")
 OTHER_SOUND = (".ogg", ".oga", ".opus", ".mp3", ".aif", ".aifc", ".au", ".caf", ".w64", ".rf64")
+FIF = (".fif", ".fif.gz")
 OTHER_EEG = (".set", ".fdt", ".vhdr", ".vmrk", ".eeg")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab", ".asc")
 PACKED = (".gz", ".bz2", ".xz", ".zst")
-CONTAINERS = (".npz", ".mat", ".xlsx", ".xlsm", ".zip")  # These may hold several recordings.
-# These are written piece by piece, so they can take a recording that is too long to hold.
-IN_PIECES = (".npy", ".parquet", ".fif", ".fif.gz", *LOSSLESS_SOUND, *TEXT, *PACKED)
 FORMATS = (
-    Format("sound", "source-{}.wav", LOSSLESS_SOUND, OTHER_SOUND),
+    Format("sound", "source-{}.wav", LOSSLESS_SOUND, OTHER_SOUND, in_pieces=LOSSLESS_SOUND),
     Format("edf", "sources.edf", (".edf", ".bdf"), extra="eeg"),
-    Format("eeg", "sources.fif", (".fif", ".fif.gz"), OTHER_EEG, extra="eeg"),
-    Format("arrays", "sources.npy", (".npy", ".npz", ".mat")),
+    Format("eeg", "sources.fif", FIF, OTHER_EEG, extra="eeg", in_pieces=FIF),
+    Format(
+        "arrays",
+        "sources.npy",
+        (".npy", ".npz", ".mat"),
+        containers=(".npz", ".mat"),
+        in_pieces=(".npy",),
+    ),
     Format(
         "tables",
         "sources.csv",
         (*TEXT, *(text + packed for text in TEXT[:3] for packed in PACKED), ".parquet", ".xlsx"),
         (*PACKED, ".zip", ".pq", ".xlsm"),
+        containers=(".xlsx", ".xlsm", ".zip"),
+        in_pieces=(".parquet", *TEXT, *PACKED),
     ),
     Format(
         "images",
@@ -80,9 +88,10 @@ def read(
     with path.open("rb") as file:
         if not file.read(1):
             raise InputError(f"{path} is empty. Save or copy it again.")
-    if variable is not None and path.suffix.lower() not in CONTAINERS:
+    family = _format_to_read(path)
+    if variable is not None and path.suffix.lower() not in family.containers:
         raise InputError(f"{path} holds only one recording. Leave out --variable.")
-    reader = _format_to_read(path).module.read
+    reader = family.module.read
     try:
         recording: Recording = reader(path, channel_axis, *([variable] if variable else []))
     except InputError as error:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from unmix.errors import InputError
 from unmix.files.form import Form
-from unmix.files.formats import FORMATS, IN_PIECES, format_of, format_to_write
+from unmix.files.formats import FORMATS, format_of, format_to_write
 from unmix.files.outputs import Outputs, Writer
 from unmix.files.recording import Recording, numbered
 from unmix.files.spreadsheets import inert
@@ -50,7 +50,7 @@ def _goes_in_pieces(path: Path, recording: Recording) -> bool:
     """EDF and BDF do only as a revision of the file that was read."""
     if recording.kind == "edf" and format_to_write(path).kind == "edf":
         return bool(format_of(recording).module.revises(path, recording))
-    return path.name.lower().endswith(IN_PIECES)
+    return path.name.lower().endswith(format_to_write(path).in_pieces)
 
 
 def file_each(folder: Path, pattern: str, recording: Recording) -> dict[Path, Writer]:
