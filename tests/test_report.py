@@ -9,6 +9,9 @@ from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
+import array_api_strict
+import dask.array as da
+import h5py
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -96,6 +99,24 @@ def test_a_long_recording_costs_no_more_page_or_memory_and_shows_its_one_spike()
     assert (columns[rows.argmin()] - columns.min()) / np.ptp(columns) == pytest.approx(0.75, 0.02)
 
 
+def test_an_array_on_disk_is_not_read_whole():
+    with h5py.File("long.h5", "w") as file:
+        long = file.create_dataset("X", data=np.tile(X, (1000, 1)))
+        tracemalloc.start()
+        peaks = Scene.of(RESULT, long).courses.high.max(axis=1)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < long.nbytes / 2
+    assert_allclose(peaks, RESULT.transform(X).max(axis=0))
+
+
+def test_arrays_in_other_places_give_the_same_plots():
+    chunked = da.from_array(X, (1500, 2))
+    for placed in chunked, chunked[chunked[:, 0] < np.inf], array_api_strict.asarray(X):
+        scene = Scene.of(RESULT, placed)
+        assert_allclose(scene.sources.read(scene.span).T, RESULT.transform(X), atol=1e-12)
+
+
 def test_sixty_four_cards_with_scalp_maps_fit_in_five_megabytes(shared_data):
     recording = files.read(shared_data / "eeg" / "S088R10.edf")
     result = fit(recording.data, method="fastica", max_iter=20, rate=128, highpass=1)
@@ -131,6 +152,23 @@ def test_the_plots_leave_out_what_the_fit_did():
     scene = Scene.of(result, Recording(dirty, "arrays", valid=valid, highpass=1))
     assert_allclose(np.nanstd(scene.sources.read(scene.span), axis=1), 1, 1e-3)
     assert len(scene.courses.outlines(0)) == 2
+
+
+def test_the_plots_filter_across_short_gaps_as_the_fit_did():
+    dirty = X + np.linspace(0, 5000, len(X))[:, None]
+    dirty[np.random.default_rng(1).random(len(X)) < 0.2] = np.nan
+    scene = Scene.of(fit(dirty, rate=100, highpass=1), Recording(dirty, "arrays", highpass=1))
+    assert_allclose(np.nanstd(scene.sources.read(scene.span), axis=1), 1, 1e-3)
+
+
+def test_the_plots_leave_out_padding_but_not_the_plain_part_of_a_picture():
+    padded = np.vstack([np.zeros((2000, 3)), X])
+    result = unmix.separate(padded)
+    scene = Scene.of(result, padded)
+    assert_allclose(np.nanstd(scene.sources.read(scene.span), axis=1), 1, 1e-3)
+    assert "leave out 2,000 samples" in page_of(result, padded)
+    picture = Recording(padded, "images", ordered=False, picture=(60, 100))
+    assert np.isfinite(Scene.of(result, picture).pictures).all()
 
 
 def test_before_and_after_are_the_channels_and_their_cleaned_copy():

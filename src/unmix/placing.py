@@ -42,6 +42,12 @@ def checked(X: Array, check: Callable[[object], NDArray[Any]]) -> Array:
     return X
 
 
+def measured(X: Array) -> Array:
+    """`X` with a known shape, which a Dask array may have to work out."""
+    unknown = place_of(X) == "cluster" and np.isnan(X.shape).any()
+    return X.copy().compute_chunk_sizes() if unknown else X
+
+
 def outline(X: Array) -> NDArray[Any]:
     """A NumPy array that takes no memory, with the shape of `X` and its kind of number."""
     dtype = X.dtype
@@ -66,9 +72,7 @@ def as_blocks(
             "device is for NumPy arrays and files. Other arrays are fitted where they are, so "
             "leave it out."
         )
-    if place == "cluster" and np.isnan(X.shape).any():
-        X = X.copy().compute_chunk_sizes()
-    samples = checked(X, check)
+    samples = checked(measured(X), check)
     with memory.limited(memory_limit):
         if place == "cluster":
             from unmix.blocks.cluster import Clustered

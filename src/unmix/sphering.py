@@ -93,11 +93,7 @@ class Whitening:
     @cached_property
     def units(self) -> Floats:
         """Scales on which to compare channels: their own, unless their units differ."""
-        deviation = self.deviation
-        live = np.sort(deviation[deviation > 0])
-        if live[-1] <= UNIT_RATIO * live[int(NEARLY_FLAT_SHARE * len(live))]:
-            return np.ones_like(deviation)
-        return np.where(deviation > 0, deviation, 1)
+        return common_units(self.deviation)
 
 
 class WideWhitening(Whitening):
@@ -160,6 +156,14 @@ def sphere(samples: Blocks, stored: Blocks | None = None, *, rounded: bool = Tru
     directions *= spread
     directions *= deviation[:, None]
     return (WideWhitening if p > n else Whitening)(mean, matrix, directions, variances)
+
+
+def common_units(deviation: Floats) -> Floats:
+    """Ones or, if these deviations are too far apart to be in one unit, the deviations."""
+    live = np.sort(deviation[deviation > 0])
+    if live[-1] <= UNIT_RATIO * live[int(NEARLY_FLAT_SHARE * len(live))]:
+        return np.ones_like(deviation)
+    return np.where(deviation > 0, deviation, 1)
 
 
 def leading_signs(columns: Floats) -> Floats:

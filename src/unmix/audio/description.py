@@ -72,12 +72,18 @@ def describe(
         microphone=microphone,
         n_samples=n,
         components=tuple(components),
-        findings=_findings(alike.tolist(), short, gaussian, inaudible(mixing, microphone)),
+        findings=_findings(alike.tolist(), short, gaussian, _inaudible(mixing, microphone)),
         rate=float(rate),
     )
 
 
-def inaudible(mixing: Floats, microphone: int) -> dict[int, int]:
+def where_heard(result: AudioSeparation) -> dict[int, int]:
+    """For each source, the microphone to hear it at: the result's own, if that hears it."""
+    usual = dict.fromkeys(range(len(result.components)), result.microphone)
+    return usual | _inaudible(result.mixing, result.microphone)
+
+
+def _inaudible(mixing: Floats, microphone: int) -> dict[int, int]:
     """The sources that this microphone hardly hears, and for each the one that hears it best."""
     levels = np.abs(mixing)
     faint = np.flatnonzero(levels[microphone] < INAUDIBLE * levels.max(axis=0))

@@ -1,6 +1,6 @@
 """What the commands do differently for sound."""
 
-from unmix.audio.description import inaudible
+from unmix.audio.description import where_heard
 from unmix.audio.result import AudioSeparation
 from unmix.cli import display
 from unmix.errors import InputError
@@ -19,8 +19,8 @@ def check_rate(result: AudioSeparation, recording: Recording) -> None:
 def sources(result: AudioSeparation, recording: Recording) -> Recording:
     """The sources as the first microphone hears them, if it does."""
     check_rate(result, recording)
-    elsewhere = inaudible(result.mixing, result.microphone)
-    for source, place in elsewhere.items():
-        display.note(f"source-{source} is written as {recording.names[place]} hears it.")
-    places = dict.fromkeys(range(len(result.components)), result.microphone) | elsewhere
+    places = where_heard(result)
+    for source, place in places.items():
+        if place != result.microphone:
+            display.note(f"source-{source} is written as {recording.names[place]} hears it.")
     return results.as_sources(recording, as_data(result.heard(as_blocks(recording.data), places)))

@@ -3,26 +3,29 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from unmix.audio.description import inaudible
+from unmix.audio.description import where_heard
 from unmix.audio.result import AudioSeparation
-from unmix.blocks import Blocks, Floats, Indices
+from unmix.blocks import Blocks, Floats, Indices, row_lengths, to_host
+from unmix.blocks.device import OnDevice
 from unmix.errors import InputError
 from unmix.files import Recording, match
 from unmix.files.recording import numbered
-from unmix.files.tape import as_blocks
+from unmix.files.tape import Tape, as_blocks
 from unmix.filtering import high_pass
 from unmix.inputs import as_samples
 from unmix.loading import Result
 from unmix.mapping import project
+from unmix.placing import checked, measured, place_of
 from unmix.report.scalp import Scalp, scalps
 from unmix.report.traces import Envelope, Traces, liveliest
-from unmix.screening import drift_cutoff
-from unmix.sphering import Whitening, sphere
+from unmix.screening import Rows, drift_cutoff
+from unmix.screening.preparation import BRIDGE
+from unmix.sphering import common_units, sphere
 
 # What each of MNE's types is called, the unit that it is read in, and how many make an SI unit.
 SENSORS = {"eeg": ("µV", 1e6), "seeg": ("µV", 1e6), "ecog": ("µV", 1e6), "dbs": ("µV", 1e6)}
@@ -47,13 +50,14 @@ class Scene:
 
     @classmethod
     def of(cls, result: Result, X: Any) -> "Scene":
-        """For a Recording, a frame or an array."""
+        """For a Recording, a frame, or an array in any place."""
         p = len(result.mean)
         if isinstance(X, Recording):
             recording = match(X, result.channels, p)
         else:
             kind = "sound" if isinstance(result, AudioSeparation) else "arrays"
-            recording = Recording(as_samples(X, "X", p, result.channels), kind, result.channels)
+            check = partial(as_samples, n_columns=p, channels=result.channels)
+            recording = Recording(_within_reach(checked(measured(X), check)), kind, result.channels)
         if not len(recording.data):
             raise InputError("X is empty, so there is nothing to show.")
         return cls(result, _thinned(replace(recording, rate=recording.rate or result.rate)))
@@ -78,8 +82,7 @@ class Scene:
         """The sources, at unit variance."""
         result, names = self.result, numbered("source", len(self.result.components))
         if isinstance(result, AudioSeparation):
-            places = dict.fromkeys(range(len(names)), result.microphone)
-            places |= inaudible(result.mixing, result.microphone)
+            places = where_heard(result)
             levels = np.abs(result.mixing[list(places.values()), list(places)])
             heard = replace(result, mean=0 * result.mean).heard(self._centred.blocks, places)
             return replace(self._centred, blocks=heard).mapped(
@@ -139,7 +142,7 @@ class Scene:
     def weights(self) -> Floats:
         """The mixing, with channels of different units each on its own scale."""
         mixing = self.result.mixing
-        return mixing / Whitening(self.result.mean, mixing.T, mixing, np.empty(0)).units[:, None]
+        return mixing / common_units(row_lengths(mixing))[:, None]
 
     @cached_property
     def scalps(self) -> list[Scalp]:
@@ -168,9 +171,12 @@ class Scene:
         else:
             keep = self._fitted_rows(samples)
         kept: Indices | None = None if keep is None else np.flatnonzero(keep)
-        samples = samples if keep is None else samples.where(keep)
-        cutoff = self._cutoff(samples) if self.is_filtered else None
-        samples = high_pass(samples, cutoff) if cutoff else samples.map(np.subtract, mean)
+        rows = Rows(samples, keep)
+        if self.is_filtered and (cutoff := self._cutoff(rows.blocks)):
+            bridged = replace(rows.blocks, breaks=rows.wide_breaks(BRIDGE / cutoff))
+            samples = high_pass(bridged, cutoff)
+        else:
+            samples = rows.blocks.map(np.subtract, mean)
         names = recording.names
         return Traces(samples, names, ("",) * len(names), len(recording.data), recording.rate, kept)
 
@@ -182,13 +188,15 @@ class Scene:
         return drift_cutoff(samples.map(project, sphering.mean, sphering.matrix))
 
     def _fitted_rows(self, samples: Blocks) -> Any:
-        """A mask without the rows that are missing, glitches or marked bad, if there are any."""
+        """A mask without the rows that the fit left out, if there are any."""
         keep = samples.map(lambda x: np.isfinite(x).all(axis=0, keepdims=True)).collect(bool)[0]
         if not keep.any():
             raise InputError("Every row has a missing value, so no source is known. Fill them in.")
         good = keep.copy() if self.recording.valid is None else keep & self.recording.valid
+        # A picture's plain areas are left out of the fit as stuck, but are part of the picture.
+        unseen = ("glitches",) if self.recording.picture else ("glitches", "stuck")
         for finding in self.result.findings:
-            if finding.code == "glitches" and self.result.n_samples == len(keep):
+            if finding.code in unseen and self.result.n_samples == len(keep):
                 good[list(finding.samples)] = False
         keep = good if good.any() else keep
         return None if keep.all() else keep
@@ -204,6 +212,14 @@ class Scene:
         )
         blocks = traces.blocks.map(np.multiply, self.gains[:, None])
         return replace(traces, blocks=blocks, units=units)
+
+
+def _within_reach(samples: Any) -> Any:
+    """An array that is in memory, or else a tape that fetches a few of its rows at a time."""
+    if place_of(samples) == "device":
+        blocks = OnDevice.of(samples)
+        return Tape.reading(lambda a, b: to_host(blocks.read(a, b)).T, samples.shape, float)
+    return samples if place_of(samples) == "memory" else Tape.of(samples)
 
 
 def _thinned(recording: Recording) -> Recording:
