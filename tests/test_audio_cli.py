@@ -47,9 +47,9 @@ def test_a_room_is_separated_applied_and_cleaned_with_no_options():
 
 def test_the_summary_says_how_sound_was_fitted():
     soundfile.write("plain.wav", PLAIN / 10, RATE)
-    summary = json.loads(run("separate plain.wav --json").stdout)
+    summary = json.loads(run("separate plain.wav --json --no-report").stdout)
     assert (summary["method"], summary["frame_length"]) == ("plain", 1)
-    named = run("separate plain.wav --json --method fastica --force")
+    named = run("separate plain.wav --json --method fastica --force --no-report")
     assert json.loads(named.stdout)["method"] == "fastica"
 
 
@@ -74,13 +74,13 @@ def test_long_sound_is_streamed_to_the_same_files(monkeypatch):
     soundfile.write("three.wav", ROOM[:, [0, 0, 1]] / 10, RATE)
     commands = [
         "separate room.wav -o {0}",
-        "separate mic0.flac mic1.flac -o {0}/joined",
-        "separate three.wav --exclude 1 -o {0}/chosen",
-        "separate room.wav --method fastica -o {0}/matrix",
+        "separate mic0.flac mic1.flac -o {0}/joined --no-report",
+        "separate three.wav --exclude 1 -o {0}/chosen --no-report",
+        "separate room.wav --method fastica -o {0}/matrix --no-report",
         "apply {0}/model.npz room.wav -o {0}/both.npy",
         "clean room.wav --model {0}/model.npz --remove 1 -o {0}/rest.wav",
-        "clean three.wav --model {0}/chosen/model.npz --remove 1 -o {0}/others.wav",
-        "clean room.wav --model {0}/matrix/model.npz --remove 1 -o {0}/matrix/rest.wav",
+        "clean three.wav --model {0}/chosen/model.npz --remove 1 -o {0}/others.wav --no-report",
+        "clean room.wav --model {0}/matrix/model.npz --remove 1 -o {0}/matrix/rest.wav --no-report",
         "mix room.wav -o {0}/mixed.wav",
     ]
     for command in commands:
@@ -118,5 +118,5 @@ def test_responses_make_a_room():
 
 @pytest.mark.parametrize("name", ["dev1_female3_liverec_130ms_1m_mix", "dev_Sq1_Co_A_mix"])
 def test_live_recordings_give_unclipped_sources(shared_data, name):
-    assert "a room" in run(f"separate {shared_data}/rooms/{name}.wav").stdout
+    assert "a room" in run(f"separate {shared_data}/rooms/{name}.wav --no-report").stdout
     assert_allclose(np.abs(sources("unmixed")).max(axis=0), sound.PEAK, atol=1e-3)

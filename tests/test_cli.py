@@ -110,12 +110,12 @@ def test_the_default_matrix_can_be_undone():
     np.save("s.npy", SOURCES)
     run("mix s.npy -o m.npy")
     assert matched_sir(np.load("m.npy"), SOURCES).max() < 10
-    run("separate m.npy")
+    run("separate m.npy --no-report")
     assert matched_sir(np.load("unmixed/sources.npy"), SOURCES).min() > 25
 
 
 def test_apply_matches_channels_by_name_and_else_by_position():
-    run("separate x.csv -o out")
+    run("separate x.csv -o out --no-report")
     expected = load_table("out/sources.csv")[:, 1:]
     save_table("y.csv", "c,extra,a,b", np.c_[MIXTURE[:, 2], SOURCES[:, 0], MIXTURE[:, :2]])
     run("apply out/model.npz y.csv -o named.csv")
@@ -130,17 +130,17 @@ def test_apply_matches_channels_by_name_and_else_by_position():
 
 
 def test_apply_repeats_a_selection_of_unnamed_channels():
-    run("separate x.wav --exclude 1 -o out")
+    run("separate x.wav --exclude 1 -o out --no-report")
     run("apply out/model.npz x.wav -o again")
     assert_array_equal(load_sounds("again"), load_sounds("out"))
 
 
 def test_earlier_results_need_force_which_clears_only_our_stale_sources():
-    run("separate x.wav -o out")
+    run("separate x.wav -o out --no-report")
     shutil.copy("x.wav", "out/source-7.wav")
     refusal = run("separate x.wav -o out --method never-reached", status=2)
     assert "--force" in refusal.stderr
-    said = run("separate x.wav -o out -n 2 --force").stderr
+    said = run("separate x.wav -o out -n 2 --force --no-report").stderr
     assert f"Removed from an earlier run: {Path('out/source-2.wav')}." in said
     left = sorted(path.name for path in Path("out").glob("*.wav"))
     assert left == ["source-0.wav", "source-1.wav", "source-7.wav"]
@@ -256,7 +256,7 @@ def test_commands_load_only_what_they_need(arguments, unwanted):
 def test_real_sounds_come_back_at_35_db(shared_data, pair):
     clips = [shared_data / "sounds" / f"{name}.ogg" for name in pair]
     run("mix --matrix '0.3,0.7;0.8,0.2' -o m.wav", *clips)
-    run("separate m.wav -o out")
+    run("separate m.wav -o out --no-report")
     sources = load_sounds("out")
     truth = np.zeros_like(sources)
     for column, clip in zip(truth.T, clips, strict=True):

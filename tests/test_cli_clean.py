@@ -96,7 +96,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("out", ["y.edf", "y.bdf"])
 def test_edf_loses_its_artefacts_and_keeps_all_else(name, out):
     save_edf(name)
-    record = json.loads(run(f"clean {name} --like Fp1 ECG -o {out} --json").stdout)
+    record = json.loads(run(f"clean {name} --like Fp1 ECG -o {out} --json --no-report").stdout)
     assert record == json.loads(Path(f"{out}.unmix.json").read_text())
     assert {m["like"] for m in record["matches"] if m["is_artefact"]} == {"Fp1", "ECG"}
     before, after = open_edf(name), open_edf(out)
@@ -113,10 +113,13 @@ def test_edf_loses_its_artefacts_and_keeps_all_else(name, out):
 
 def test_a_range_is_widened_and_never_clipped():
     save_edf("x.edf")
-    run("separate x.edf --method fastica")
+    run("separate x.edf --method fastica --no-report")
     model = unmix.load("unmixed/model.npz")
     save_edf("y.edf", X + 5000, limits=(4500, 5500))  # The model takes this offset for a blink.
-    assert "Widened" in run("clean y.edf --model unmixed/model.npz --remove 0 -o z.edf").stderr
+    assert (
+        "Widened"
+        in run("clean y.edf --model unmixed/model.npz --remove 0 -o z.edf --no-report").stderr
+    )
     assert_allclose(
         files.read(Path("z.edf")).data, model.remove(files.read(Path("y.edf")).data, 0), atol=2e-7
     )
@@ -143,14 +146,14 @@ def test_latin_1_in_a_header_or_an_annotation_is_read_and_kept():
     content = Path("x.edf").read_bytes().replace(b"uV ", b"\xb5V ").replace(b"Augen", b"\xc4ugen")
     Path("y.edf").write_bytes(content)
     assert_array_equal(files.read(Path("y.edf")).data, files.read(Path("x.edf")).data)
-    run("clean y.edf --like Fp1 -o z.edf")
+    run("clean y.edf --like Fp1 -o z.edf --no-report")
     assert b"\xc4ugen" in Path("z.edf").read_bytes()
 
 
 @pytest.mark.parametrize("out", ["y.fif", "y.fif.gz", "y.edf", "y.bdf"])
 def test_fif_keeps_its_other_channels_and_its_times(out):
     save_fif("x.fif")
-    record = json.loads(run(f"clean x.fif --like eye -o {out} --json").stdout)
+    record = json.loads(run(f"clean x.fif --like eye -o {out} --json --no-report").stdout)
     assert record["channels"] == list(NAMES)
     before, after = load("x.fif"), load(out)
     assert after.ch_names == before.ch_names
@@ -171,8 +174,8 @@ def test_a_bad_span_stays_out_of_the_fit():
     wild = X.copy()
     wild[40 * RATE : 42 * RATE] = np.random.default_rng(0).uniform(-400, 400, (2 * RATE, 6))
     save_edf("y.edf", wild)
-    run("separate x.edf -o x")
-    run("separate y.edf -o y")
+    run("separate x.edf -o x --no-report")
+    run("separate y.edf -o y --no-report")
     assert_array_equal(unmix.load("x/model.npz").mixing, unmix.load("y/model.npz").mixing)
 
 
@@ -221,8 +224,8 @@ def test_a_table_keeps_its_columns_and_its_incomplete_rows(rate):
 @pytest.mark.parametrize("n", [7680, 7676, 7673])
 def test_an_array_becomes_edf_at_its_own_length_where_records_allow(n):
     np.save("x.npy", X[:n])
-    result = run("clean x.npy --rate 128 --like 0 -o y.edf")
-    run("clean x.npy --rate 128 --like 0 -o y.npy")
+    result = run("clean x.npy --rate 128 --like 0 -o y.edf --no-report")
+    run("clean x.npy --rate 128 --like 0 -o y.npy --no-report")
     written = files.read(Path("y.edf"))
     assert (written.rate, len(written.data)) == (128, n + n % 2)
     assert ("BAD_ACQ_SKIP" in result.stderr) == bool(n % 2)
@@ -426,7 +429,9 @@ def blinks_of(raw, frontal):
 @pytest.mark.parametrize("method", ["auto", "fastica"])
 @pytest.mark.parametrize(("name", "frontal"), [("S088R10.edf", "Fp1."), ("eeglab_data.set", "FPz")])
 def test_real_blinks_go_and_alpha_stays(shared_data, name, frontal, method):
-    run(f"clean --like {frontal} --method {method} -o y.edf", shared_data / "eeg" / name)
+    run(
+        f"clean --like {frontal} --method {method} -o y.edf --no-report", shared_data / "eeg" / name
+    )
     before, after = load(shared_data / "eeg" / name), load("y.edf")
     peaks, away = blinks_of(before, frontal)
     back = [name for name in before.ch_names if name.strip(".") in ("O1", "Oz", "O2")]
@@ -445,5 +450,5 @@ def test_with_its_blinks_cut_out_a_real_recording_loses_nothing(shared_data):
     raw = load(shared_data / "eeg/eeglab_data.set")
     samples = raw.get_data()[:, blinks_of(raw, "FPz")[1]]
     mne.io.RawArray(samples, raw.info, verbose="error").save("x.fif", verbose="error")
-    assert "Removed nothing" in run("clean x.fif --like FPz -o y.fif").stdout
+    assert "Removed nothing" in run("clean x.fif --like FPz -o y.fif --no-report").stdout
     assert_allclose(load("y.fif").get_data(), samples, rtol=3e-7)
