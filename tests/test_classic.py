@@ -21,6 +21,8 @@ from unmix.solvers.diagonaliser import diagonalise
 from unmix.solvers.sweeps import Curves
 
 classic = pytest.mark.parametrize("method", ["kurtosis", "jade", "sobi"])
+# These inputs test the arithmetic, and are too short for the result to be trusted.
+too_short = pytest.mark.filterwarnings("ignore:No component is reliable")
 
 
 def sphered(X):
@@ -67,6 +69,7 @@ def test_the_peak_of_a_curve_is_its_highest(seed, ratio, kind):
         assert np.all(curves.gain(curves.peaks()) >= searched - 1e-12 * curves.curvature)
 
 
+@too_short
 @given(seeds, st.sampled_from(["laplace", "uniform", "normal", "exponential"]))
 def test_two_channels_are_solved_in_one_step_as_by_brute_force(seed, draw):
     rng = np.random.default_rng(seed)
@@ -82,6 +85,7 @@ def test_two_channels_are_solved_in_one_step_as_by_brute_force(seed, draw):
     assert likeness(X, V @ turn(angles[curve.argmax()]).T, "kurtosis") > np.cos(angles[1])
 
 
+@too_short
 @given(seeds)
 def test_no_turn_of_any_pair_improves_on_the_answer(seed):
     X = mixture(seed, 5, 300)[0]
@@ -143,7 +147,7 @@ def test_it_leaves_an_exact_saddle(method):
 @pytest.mark.parametrize("tol", [None, 1e-7])
 def test_a_source_of_huge_kurtosis_hides_no_other(method, tol):
     S = mixture(k=5, n_samples=30_000)[2]
-    S[7, 0] = 2000
+    S[[7, 900, 9000, 20_000], 0] = [2000, 300, -300, 400]  # one alone would be a glitch
     assert likeness(mixed(standardised(S)), S, method, tol=tol) > 0.995
 
 
@@ -171,6 +175,7 @@ def test_jades_memory_does_not_grow_with_the_recording():
     assert peaks[1] < 2 * peaks[0]
 
 
+@too_short
 def test_jade_refuses_too_many_components_and_the_cure_works():
     X = mixture(k=jade.MAX_COMPONENTS + 1, n_samples=1000)[0]
     with pytest.raises(unmix.InputError, match=f"at most {jade.MAX_COMPONENTS} components"):

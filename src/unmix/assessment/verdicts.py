@@ -21,7 +21,7 @@ LEAST_DB = -140
 MIN_SAMPLES = 20
 # Outputs depend on each other if their sizes correlate this much, or they share this much power.
 DEPENDENT, COHERENT = 0.035, 0.04
-# Among more outputs than this, a chain of ties can link them all though most pairs are independent.
+# Among this few outputs, a fault that links them all, or touches most, leaves none to be trusted.
 FEW = 8
 # The mixing changes if the best matrix moves by this much: a leakage of -14 dB.
 CHANGED = 0.2
@@ -84,7 +84,7 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
     marked = {
         "gaussian": lost & evidence.gaussian[order],
         "dependent": tied[order].any(axis=1),
-        "nonstationary": changed | (changed.mean() > 0.5),  # then the others are right by luck
+        "nonstationary": changed | (k <= FEW and changed.mean() > 0.5),
     }
     # One slow output is told from the rest by being slow. Two are not told from each other.
     marked["few_samples"] = (evidence.wandering & (evidence.wandering.sum() > 1))[order] & ~lost
