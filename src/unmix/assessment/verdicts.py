@@ -15,6 +15,8 @@ from unmix.solvers import Solution
 
 # A correlation of 0.95 with the source is a leakage of -10 dB. This leaves room for bad luck.
 RELIABLE_DB = -17
+# A result is of no use as a whole if every component leaks more than this.
+USELESS_DB = -13
 # The least leakage that is reported: float32 passes resolve no less.
 LEAST_DB = -140
 # With fewer samples than this for each source, a solver finds structure in anything.
@@ -90,13 +92,10 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
     marked["few_samples"] = (evidence.wandering & (evidence.wandering.sum() > 1))[order] & ~lost
     power = np.where(lost, 1, evidence.leakage.sum(axis=1)[order])
     leakage = 10 * np.log10(np.clip(power, 10 ** (LEAST_DB / 10), 1))
-    vague = (
-        (leakage > RELIABLE_DB)
-        | marked["nonstationary"]
-        | marked["few_samples"]
-        | (n < MIN_SAMPLES * k)
+    unfounded = marked["nonstationary"] | marked["few_samples"] | (n < MIN_SAMPLES * k)
+    verdicts = np.where(
+        unfounded | marked["dependent"] | (leakage > RELIABLE_DB), "weak", "reliable"
     )
-    verdicts = np.where(vague | marked["dependent"], "weak", "reliable")
     verdicts = np.where(marked["gaussian"], "gaussian", verdicts)
     shares = np.sum((mixing.T / units) ** 2, axis=1) / np.sum((data.full.deviation / units) ** 2)
     columns = shares, _excess_kurtosis(sphered, rotation), leakage, verdicts
@@ -121,7 +120,7 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
         )
         findings.append(Finding("not_converged", message))
     doubt = None if solution.converged else findings[-1].message
-    if vague.all() or (k <= FEW and _is_one_group(tied)):
+    if np.all(unfounded | (leakage > USELESS_DB)) or (k <= FEW and _is_one_group(tied)):
         reasons = " ".join(finding.message for finding in findings) or "More samples would help."
         doubt = f"No component is reliable. {reasons}"
     return Assessment(
