@@ -1,6 +1,7 @@
 """Kurtosis, JADE and SOBI, against answers worked out the plain way."""
 
 import tracemalloc
+import warnings
 from itertools import combinations
 
 import mne
@@ -263,6 +264,7 @@ def test_matrices_that_favour_no_rotation_take_no_step(scale):
 def test_it_converges_on_a_real_eeg_and_finds_the_blink(shared_data, method):
     raw = mne.io.read_raw(shared_data / "eeg" / "eeglab_data.set", preload=True, verbose="error")
     X = raw.filter(1, None, verbose="error").get_data().T
-    result = unmix.separate(X, method=method)
+    with warnings.catch_warnings(action="ignore"):  # SOBI's answer varies along this recording
+        result = unmix.separate(X, method=method)
     assert result.converged
     assert np.abs(np.corrcoef(X[:, 0], result.transform(X).T)[0, 1:]).max() > 0.7

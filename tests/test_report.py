@@ -149,7 +149,7 @@ def test_the_plots_leave_out_what_the_fit_did():
     dirty[100], dirty[2000:2100] = np.nan, 1e6
     valid = dirty[:, 0] != 1e6
     result = unmix.separate(dirty, rate=100, highpass=1, valid=valid)
-    scene = Scene.of(result, Recording(dirty, "arrays", valid=valid, highpass=1))
+    scene = Scene.of(result, Recording(dirty, "arrays", valid=valid))
     assert_allclose(np.nanstd(scene.sources.read(scene.span), axis=1), 1, 1e-3)
     assert len(scene.courses.outlines(0)) == 2
 
@@ -157,7 +157,7 @@ def test_the_plots_leave_out_what_the_fit_did():
 def test_the_plots_filter_across_short_gaps_as_the_fit_did():
     dirty = X + np.linspace(0, 5000, len(X))[:, None]
     dirty[np.random.default_rng(1).random(len(X)) < 0.2] = np.nan
-    scene = Scene.of(fit(dirty, rate=100, highpass=1), Recording(dirty, "arrays", highpass=1))
+    scene = Scene.of(fit(dirty, rate=100, highpass=1), Recording(dirty, "arrays"))
     assert_allclose(np.nanstd(scene.sources.read(scene.span), axis=1), 1, 1e-3)
 
 

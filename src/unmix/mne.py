@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from unmix.blocks import Blocks, Floats, Indices, own_cores, row_lengths
 from unmix.errors import InputError
 from unmix.extras import needing
-from unmix.filtering import high_pass
 from unmix.findings import name_channels
 from unmix.inputs import as_breaks, as_cutoff, as_mask, check_choice, check_count, check_positive
 from unmix.pipeline import separate
@@ -217,8 +216,8 @@ def _usual_highpass(info: Any, rate: float) -> float | None:
 def _spread(X: Floats, usable: NDArray[np.bool], breaks: Indices, cutoff: float | None) -> Floats:
     """A factor F of the covariance F Fᵀ of the samples to be fitted."""
     samples = replace(Blocks.of(X), breaks=as_breaks(breaks, len(X)))
-    samples = samples.where(as_mask(usable, len(X)))
-    return sphere(high_pass(samples, cutoff) if cutoff else samples, rounded=False).inverse
+    rows = Rows(samples, as_mask(usable, len(X)))
+    return sphere(rows.high_passed(cutoff) if cutoff else rows.blocks, rounded=False).inverse
 
 
 def _pre_whitener(ica: Any, spread: Floats) -> Floats:

@@ -67,6 +67,8 @@ class Separation(Tabular):
         What is known of each source, and what the fit has to say about the data.
     channels, rate
         The channels' names and the samples a second, where known.
+    cutoff
+        If the fit was made on a high-passed copy, its frequency in cycles a sample.
     """
 
     mean: Floats
@@ -83,6 +85,7 @@ class Separation(Tabular):
     findings: tuple[Finding, ...]
     channels: tuple[str, ...] | None = None
     rate: float | None = None
+    cutoff: float | None = None
 
     @property
     def unmixing(self) -> Floats:

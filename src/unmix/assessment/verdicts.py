@@ -71,6 +71,7 @@ class Assessment:
             findings=(*data.findings, *self.findings),
             channels=data.rows.names,
             rate=rate,
+            cutoff=data.cutoff,
         )
 
 

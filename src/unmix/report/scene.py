@@ -16,16 +16,13 @@ from unmix.errors import InputError
 from unmix.files import Recording, match
 from unmix.files.recording import numbered
 from unmix.files.tape import Tape, as_blocks
-from unmix.filtering import high_pass
 from unmix.inputs import as_samples
 from unmix.loading import Result
-from unmix.mapping import project
 from unmix.placing import checked, measured, place_of
 from unmix.report.scalp import Scalp, scalps
 from unmix.report.traces import Envelope, Traces, liveliest
-from unmix.screening import Rows, drift_cutoff
-from unmix.screening.preparation import BRIDGE
-from unmix.sphering import common_units, sphere
+from unmix.screening import Rows
+from unmix.sphering import common_units
 
 # What each of MNE's types is called, the unit that it is read in, and how many make an SI unit.
 SENSORS = {"eeg": ("µV", 1e6), "seeg": ("µV", 1e6), "ecog": ("µV", 1e6), "dbs": ("µV", 1e6)}
@@ -67,10 +64,13 @@ class Scene:
         return self.recording.kind == "sound" and self.recording.rate is not None
 
     @property
-    def is_filtered(self) -> bool:
-        """Whether the signals are shown high-passed. Sound is not, as it is to be heard."""
-        drifts = any(finding.code == "drift" for finding in self.result.findings)
-        return bool(self.recording.highpass or drifts) and not self.is_sound
+    def cutoff(self) -> float | None:
+        """The high-pass under which the signals are shown. Sound has none, as it is to be heard."""
+        return (
+            None
+            if self.is_sound or isinstance(self.result, AudioSeparation)
+            else self.result.cutoff
+        )
 
     @cached_property
     def channels(self) -> Traces:
@@ -172,20 +172,12 @@ class Scene:
             keep = self._fitted_rows(samples)
         kept: Indices | None = None if keep is None else np.flatnonzero(keep)
         rows = Rows(samples, keep)
-        if self.is_filtered and (cutoff := self._cutoff(rows.blocks)):
-            bridged = replace(rows.blocks, breaks=rows.wide_breaks(BRIDGE / cutoff))
-            samples = high_pass(bridged, cutoff)
+        if self.cutoff:
+            samples = rows.high_passed(self.cutoff)
         else:
             samples = rows.blocks.map(np.subtract, mean)
         names = recording.names
         return Traces(samples, names, ("",) * len(names), len(recording.data), recording.rate, kept)
-
-    def _cutoff(self, samples: Blocks) -> float | None:
-        """In cycles a sample. One that the fit chose for itself is found again in the same way."""
-        if self.recording.highpass and self.recording.rate:
-            return self.recording.highpass / self.recording.rate
-        sphering = sphere(samples)
-        return drift_cutoff(samples.map(project, sphering.mean, sphering.matrix))
 
     def _fitted_rows(self, samples: Blocks) -> Any:
         """A mask without the rows that the fit left out, if there are any."""

@@ -6,7 +6,6 @@ import numpy as np
 
 from unmix.blocks import Blocks, Floats, namespace
 from unmix.dimension import reduce
-from unmix.filtering import high_pass
 from unmix.findings import Finding, name_rows
 from unmix.mapping import project
 from unmix.screening.glitches import find_glitches
@@ -18,8 +17,6 @@ from unmix.sphering import NotFinite, Whitening, sphere
 
 # Huge glitches hide smaller ones, so the search is repeated without them, this often at most.
 MAX_SEARCHES = 4
-# The filter closes gaps of up to this share of the cutoff's period, in which drift changes little.
-BRIDGE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +24,7 @@ class Prepared:
     """Samples ready for a solver, and how they were made.
 
     `full` spheres every real direction, and `kept` those that are in `sphered`. If the samples
-    were filtered, `mean` is still that of the input.
+    were filtered at a `cutoff`, `mean` is still that of the input.
     """
 
     rows: Rows
@@ -35,6 +32,7 @@ class Prepared:
     full: Whitening
     kept: Whitening
     mean: Floats
+    cutoff: float | None
     findings: tuple[Finding, ...]
 
     @property
@@ -81,12 +79,9 @@ def _prepared(
     sphered = samples.map(project, kept.mean, kept.matrix).cache()
     mean = rows.blocks.mean(lambda x: (namespace(x).sum(x, axis=-1),))[0] if cutoff else full.mean
     rank = rank_findings(full, samples.n_samples, rows.names, rows.noted("missing").channels)
-    return Prepared(rows, sphered, full, kept, mean, (*rows.findings, *rank, *reduction))
+    return Prepared(rows, sphered, full, kept, mean, cutoff, (*rows.findings, *rank, *reduction))
 
 
 def _sphere(rows: Rows, cutoff: float | None) -> tuple[Blocks, Whitening]:
-    samples = rows.blocks
-    if cutoff:
-        bridged = replace(samples, breaks=rows.wide_breaks(BRIDGE / cutoff))
-        samples = replace(high_pass(bridged, cutoff), breaks=samples.breaks)
+    samples = rows.high_passed(cutoff) if cutoff else rows.blocks
     return samples, sphere(samples, rows.blocks)

@@ -7,7 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix.blocks import Blocks, Indices
+from unmix.filtering import high_pass
 from unmix.findings import Finding
+
+# The filter closes gaps of up to this share of the cutoff's period, in which drift changes little.
+BRIDGE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +35,13 @@ class Rows:
         dropped = np.flatnonzero(~self.keep)  # a list of those kept could be larger than memory
         return places + np.searchsorted(dropped - np.arange(len(dropped)), places, side="right")
 
-    def wide_breaks(self, width: float) -> Indices:
-        """The breaks in `blocks` that the input had, or where more rows than this are out."""
+    def high_passed(self, cutoff: float) -> Blocks:
+        """`blocks`, filtered across short gaps, but not across long ones or the input's breaks."""
         breaks = self.blocks.breaks
         sides = self.numbers(np.stack([breaks - 1, breaks]))
         stretches = np.searchsorted(self.everything.breaks, sides, side="right")
-        return breaks.compress((sides[1] - sides[0] > width + 1) | (stretches[0] != stretches[1]))
+        wide = (sides[1] - sides[0] > BRIDGE / cutoff + 1) | (stretches[0] != stretches[1])
+        return replace(high_pass(replace(self.blocks, breaks=breaks[wide]), cutoff), breaks=breaks)
 
     def without(self, numbers: Indices) -> "Rows":
         keep = np.ones(self.everything.n_samples, bool) if self.keep is None else self.keep.copy()
