@@ -102,10 +102,10 @@ def cluster(options, folder):
 
     path, rounds = write(folder / "x.npy", options.samples), None
     X = np.load(path)
-    alone, here = best_time(lambda: unmix.separate(X))
+    alone, here = best_time(lambda: unmix.separate(X), budget=10)
     with LocalCluster(**LOCAL) as workers, Counting(workers):
         placed = from_file(path).persist()
-        together, there = best_time(lambda: unmix.separate(placed))
+        together, there = best_time(lambda: unmix.separate(placed), budget=15)
         rounds = []
         unmix.separate(placed)
     sent, fetched = np.array(rounds).T / 1e6
