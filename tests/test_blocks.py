@@ -13,7 +13,7 @@ from signals import mixture, seeds
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import unmix
-from unmix.blocks import Blocks
+from unmix.blocks import Blocks, own_cores
 from unmix.blocks.threads import run_all
 
 block_sizes = st.integers(1_000, 200_000)
@@ -99,6 +99,17 @@ def test_concurrent_fits_agree_and_restore_the_thread_limits():
             results = list(pool.map(lambda _: unmix.separate(X).unmixing, range(8)))
         assert threadpool_info() == before
     assert_array_equal(results, [unmix.separate(X).unmixing] * 8)
+
+
+def test_the_blas_is_held_whichever_thread_calls():
+    def limit_inside():
+        with own_cores():
+            return min(
+                info["num_threads"] for info in threadpool_info() if info["user_api"] == "blas"
+            )
+
+    with threadpool_limits(3), ThreadPoolExecutor(1) as pool:
+        assert [limit_inside(), pool.submit(limit_inside).result(), limit_inside()] == [1, 1, 1]
 
 
 def test_an_error_in_one_job_stops_the_rest():

@@ -30,6 +30,14 @@ def _blas_libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+def _set_limit(blas: Any, n_threads: int) -> None:
+    """Set it from any thread: threadpoolctl 3.8 heeds only the first to have set OpenBLAS's."""
+    disown = getattr(blas, "clear_controlling_thread", lambda force: None)
+    disown(force=True)
+    blas.set_num_threads(n_threads)
+    disown(force=True)
+
+
 class _Cores:
     """The process-wide thread limits: taken by the first caller, and restored by the last."""
 
@@ -44,7 +52,7 @@ class _Cores:
             if not self.callers:
                 self.user_limits = [blas.get_num_threads() for blas in _blas_libraries()]
                 for blas in _blas_libraries():
-                    blas.set_num_threads(1)
+                    _set_limit(blas, 1)
             self.callers += 1
 
     def release(self) -> None:
@@ -52,7 +60,7 @@ class _Cores:
             self.callers -= 1
             if not self.callers:
                 for blas, limit in zip(_blas_libraries(), self.user_limits, strict=True):
-                    blas.set_num_threads(limit)
+                    _set_limit(blas, limit)
 
     def count(self) -> int:
         """As many threads as the user allows the BLAS."""
