@@ -237,3 +237,15 @@ def test_noisy_waves_are_not_drift(seed, n_samples):
 def test_random_walks_are_seldom_called_reliable():
     fits = [unmix.separate(walks(np.random.default_rng(seed), 4000)) for seed in range(15)]
     assert np.mean([c.verdict == "reliable" for fit in fits for c in fit.components]) < 0.1
+
+
+@few
+@given(seeds, st.sampled_from(["step", "fade"]), st.sampled_from(["auto", "fastica"]))
+def test_a_gain_that_all_sources_share_is_evened_out(seed, kind, method):
+    X, A, S = mixture(seed)
+    t = np.linspace(0, 1, len(X))[:, None]
+    X = X * (1 + 2 * (t > 0.4) if kind == "step" else 8**t)
+    result = unmix.separate(X, method=method)
+    assert codes(result) == {"gain"}
+    assert quality(result, A, S) > (0.99 if method == "auto" else 0.97)
+    assert_allclose(result.transform(X).std(axis=0), 1)

@@ -37,6 +37,13 @@ def test_the_blink_is_found(shared_data, method):
     assert result.components[blink].excess_kurtosis > 20
 
 
+def test_an_eeg_with_only_mild_drift_is_not_filtered(shared_data):
+    X = read_eeg(shared_data / "eeg" / "eeglab_data.set").get_data().T
+    result = unmix.separate(X)
+    assert result.cutoff is None
+    assert np.abs(np.corrcoef(X[:, 0], result.transform(X).T)[0, 1:]).max() > 0.8
+
+
 def test_the_glitches_of_a_headset_are_found(shared_data):
     X = np.loadtxt(shared_data / "eeg" / "eeg-eye-state.csv", delimiter=",", skiprows=1)[:, :14]
     for highpass in (None, 1):

@@ -25,7 +25,7 @@ def test_order_sign_and_scale_are_fixed(seed):
     assert (result.mixing.max(axis=0) == np.abs(result.mixing).max(axis=0)).all()
     shares = [component.variance_share for component in result.components]
     assert shares == sorted(shares, reverse=True)
-    assert_allclose(shares, np.sum(result.mixing**2, axis=0) / X.var(axis=0).sum())
+    assert_allclose(shares, np.sum(result.mixing**2, axis=0) / np.sum(result.mixing**2))
     assert_allclose([c.excess_kurtosis for c in result.components], stats.kurtosis(S), atol=1e-4)
 
 

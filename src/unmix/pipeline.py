@@ -8,12 +8,20 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from unmix.assessment import Assessment, assess, has_failed, improves
+from unmix.assessment import Assessment, assess, has_failed, improves, levelled, untangles
 from unmix.blocks import own_cores
 from unmix.errors import SeparationWarning
 from unmix.inputs import as_breaks, as_cutoff, as_mask, as_names, as_recording
 from unmix.placing import as_blocks
-from unmix.screening import Rows, drift_cutoff, drift_finding, is_ranked, is_sorted, prepare
+from unmix.screening import (
+    Prepared,
+    Rows,
+    drift_cutoff,
+    drift_finding,
+    is_ranked,
+    is_sorted,
+    prepare,
+)
 from unmix.separation import Separation
 from unmix.solvers import Options, choose_method, solve
 from unmix.solvers.contrasts import Contrast
@@ -107,7 +115,9 @@ def separate(
 
     def fit(rows: Rows, cutoff: float | None) -> Assessment:
         options.progress("Filtering" if cutoff else "Sphering")
-        data = prepare(rows, n_components, options.ordered, cutoff)
+        return rotate(prepare(rows, n_components, options.ordered, cutoff))
+
+    def rotate(data: Prepared) -> Assessment:
         solution = solve(method, data.sphered, options)
         options.progress("Assessing")
         return assess(
@@ -120,6 +130,9 @@ def separate(
         if may_filter and (cutoff := drift_cutoff(best.data.sphered)) and has_failed(best):
             filtered = fit(best.data.rows.noting(drift_finding(cutoff, rate)), cutoff)
             best = filtered if improves(filtered, best, cutoff) else best
+        if (levels := best.evidence.levels) is not None:
+            even = rotate(levelled(best.data, levels))
+            best = even if untangles(even, best) else best
         result = best.result(method, None if rate is None else float(rate))
     if best.doubt:
         warnings.warn(best.doubt, SeparationWarning, stacklevel=2)

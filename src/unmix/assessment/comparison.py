@@ -45,13 +45,18 @@ def improves(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
     before, after = _tangle(plain) - 1, _tangle(filtered) - 1
     if after < max(before / CURE, min(before / 2, NOISE)):
         return True
-    if plain.evidence.gaussian.sum() > 1 and gained < 0:
+    if plain.evidence.gaussian.mean() >= 0.5 and gained < 0:
         return after < max(before, NOISE)
     # A trend takes up one output, and leaves a source spread over the others, blunting them all.
     if wandering.all() or not wandering.any():
         return bool(wandering.all() and after < before)
     sharper = _sharpness(filtered)[: np.sum(~wandering)].sum() > _sharpness(plain, ~wandering).sum()
-    return bool(sharper and after < max(before, NOISE))
+    return bool(sharper and after < NOISE)
+
+
+def untangles(other: Assessment, fit: Assessment) -> bool:
+    """Whether another fit's outputs are far more independent."""
+    return not other.doubt and _tangle(other) - 1 < (_tangle(fit) - 1) / 2
 
 
 def _sharpness(fit: Assessment, chosen: NDArray[np.bool] | None = None) -> Floats:

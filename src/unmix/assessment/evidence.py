@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from unmix.assessment.dependence import changes, coherence, dependence
 from unmix.assessment.leakage import density_errors, lag_errors
+from unmix.assessment.levels import shared_levels
 from unmix.assessment.segments import Segments
 from unmix.assessment.wandering import wanders
 from unmix.blocks import Blocks, Floats
@@ -31,6 +32,8 @@ class Evidence:
         The share of power that they have in common once delays are allowed for.
     change
         By how much the best matrix differs before and after some moment.
+    levels
+        The power in each segment, if all the outputs grow louder and softer together.
     """
 
     gaussian: NDArray[np.bool]
@@ -40,6 +43,7 @@ class Evidence:
     dependence: Floats
     coherence: Floats
     change: Floats
+    levels: Floats | None
 
 
 def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
@@ -69,7 +73,14 @@ def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
         # Where neighbours are alike, as in a picture, shuffling makes chance look real.
         ties = np.minimum(ties, dependence(Segments.of(sphered, solution.rotation, ordered=True)))
     return Evidence(
-        gaussian, wandering, leakage, inseparable, ties, echoes, change * (ordered & ~inseparable)
+        gaussian,
+        wandering,
+        leakage,
+        inseparable,
+        ties,
+        echoes,
+        change * (ordered & ~inseparable),
+        shared_levels(segments) if ordered else None,
     )
 
 

@@ -98,7 +98,10 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
         unfounded | marked["dependent"] | (leakage > RELIABLE_DB), "weak", "reliable"
     )
     verdicts = np.where(marked["gaussian"], "gaussian", verdicts)
-    shares = np.sum((mixing.T / units) ** 2, axis=1) / np.sum((data.full.deviation / units) ** 2)
+    # Outputs may be slightly correlated, so their variances are scaled to add up to what was kept.
+    shares = np.sum((mixing.T / units) ** 2, axis=1)
+    kept, total = (np.sum((part.deviation / units) ** 2) for part in (data.kept, data.full))
+    shares *= kept / total / shares.sum()
     columns = shares, _excess_kurtosis(sphered, rotation), leakage, verdicts
     components = tuple(map(Component, *(column.tolist() for column in columns)))
 
