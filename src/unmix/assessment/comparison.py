@@ -8,13 +8,12 @@ output. Drift shows as a disagreement, in which the filtered outputs are the mor
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix.assessment.verdicts import Assessment
+from unmix.assessment.verdicts import SAMPLES, Assessment
 from unmix.blocks import Floats, row_lengths
 from unmix.gaussianity import correlation_time, departure
-from unmix.solvers.tangles import entanglement
 
 # Independent outputs have an entanglement of about 1, whatever the order of their samples.
-TANGLED, SAMPLES = 1.1, 1 << 14
+TANGLED = 1.1
 # Filtering helps most real recordings a little. To be done unasked, it must divide the excess by
 # this, or else halve it and leave no more than the second figure, which chance can give.
 CURE, NOISE = 8, 0.4
@@ -31,7 +30,7 @@ FAINT = 0.02
 def has_failed(fit: Assessment) -> bool:
     """Whether an output wanders, more than one is Gaussian, or they are tangled."""
     evidence = fit.evidence
-    return bool(evidence.wandering.any() or evidence.gaussian.sum() > 1 or _tangle(fit) > TANGLED)
+    return bool(evidence.wandering.any() or evidence.gaussian.sum() > 1 or fit.tangle > TANGLED)
 
 
 def improves(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
@@ -42,7 +41,7 @@ def improves(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
     gained = filtered.evidence.gaussian.sum() - plain.evidence.gaussian.sum()
     if not wandering.any() and _sharpness(filtered)[-1] < FAINT:
         return False  # the filter has taken slow sources away, and left their noise
-    before, after = _tangle(plain) - 1, _tangle(filtered) - 1
+    before, after = plain.tangle - 1, filtered.tangle - 1
     if after < max(before / CURE, min(before / 2, NOISE)):
         return True
     if plain.evidence.gaussian.mean() >= 0.5 and gained < 0:
@@ -56,7 +55,7 @@ def improves(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
 
 def untangles(other: Assessment, fit: Assessment) -> bool:
     """Whether another fit's outputs are far more independent."""
-    return not other.doubt and _tangle(other) - 1 < (_tangle(fit) - 1) / 2
+    return not other.doubt and other.tangle - 1 < (fit.tangle - 1) / 2
 
 
 def _sharpness(fit: Assessment, chosen: NDArray[np.bool] | None = None) -> Floats:
@@ -89,8 +88,3 @@ def _agree(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
 
 def _are_pure(rows: Floats) -> bool:
     return bool(np.all(np.abs(rows).max(axis=1) >= AGREEMENT * row_lengths(rows)))
-
-
-def _tangle(fit: Assessment) -> float:
-    pairs = entanglement(fit.data.sphered.subsample(SAMPLES).fetch(fit.rotation))
-    return float(np.triu(pairs, 1).sum() / max(len(pairs) * (len(pairs) - 1) / 2, 1))

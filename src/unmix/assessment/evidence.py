@@ -59,7 +59,7 @@ def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
             changes(errors),
         )
     if lagged := list(equations.lagged if equations.score else range(k)):
-        coloured = sphered.map(lambda v, rows: rows @ v, solution.rotation[lagged])
+        coloured = sphered.through(solution.rotation[lagged])
         lags, group = Lags.measure(coloured), np.ix_(lagged, lagged)
         errors = lag_errors(coloured, lags)
         leakage[group], change[group] = _variance(errors), changes(errors)

@@ -1,6 +1,7 @@
 """A verdict on each component, and findings on the model as a whole."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from unmix.findings import Finding, listing
 from unmix.screening import Prepared
 from unmix.separation import Component, Separation
 from unmix.solvers import Solution
+from unmix.solvers.tangles import entanglement
 
 # A correlation of 0.95 with the source is a leakage of -10 dB. This leaves room for bad luck.
 RELIABLE_DB = -17
@@ -27,6 +29,8 @@ DEPENDENT, COHERENT = 0.035, 0.04
 FEW = 8
 # The mixing changes if the best matrix moves by this much: a leakage of -14 dB.
 CHANGED = 0.2
+# Fits are compared with one another on this many samples.
+SAMPLES = 1 << 14
 
 MESSAGES = {
     "gaussian": "Components {} look like Gaussian noise, so they cannot be identified: any "
@@ -53,6 +57,12 @@ class Assessment:
     components: tuple[Component, ...]
     findings: tuple[Finding, ...]
     doubt: str | None  # why the result as a whole should not be trusted, if it should not
+
+    @cached_property
+    def tangle(self) -> float:
+        """The mean entanglement of the pairs of outputs."""
+        pairs = entanglement(self.data.sphered.subsample(SAMPLES).fetch(self.rotation))
+        return float(np.triu(pairs, 1).sum() / max(len(pairs) * (len(pairs) - 1) / 2, 1))
 
     def result(self, method: str, rate: float | None) -> Separation:
         data, solution = self.data, self.solution

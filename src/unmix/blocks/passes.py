@@ -103,6 +103,10 @@ class Blocks:
         narrowing = min(1, _sample_bytes(like) / max(_sample_bytes(self.like), 1))
         return replace(self, read=read, like=like, block_bytes=int(self.block_bytes * narrowing))
 
+    def through(self, matrix: Floats) -> Self:
+        """Lazily, ``matrix @ samples``."""
+        return self.map(lambda x, rows: rows @ x, matrix)
+
     def select(self, starts: Indices, stops: Indices) -> Self:
         """Lazily keep these runs of samples, which are in order, with a break after each."""
         starts, stops = starts[stops > starts], stops[stops > starts]
@@ -168,7 +172,7 @@ class Blocks:
 
     def fetch(self, matrix: Floats | None = None) -> Floats:
         """The samples, or ``matrix @ samples``, as a new NumPy array. Meant for subsamples."""
-        outputs = self if matrix is None else self.map(lambda x, rows: rows @ x, matrix)
+        outputs = self if matrix is None else self.through(matrix)
         return to_host(outputs.collect(self.like.dtype))
 
     def above(self, bar: float) -> tuple[Indices, Floats]:

@@ -30,7 +30,7 @@ def separate_gaussians(
     if gaussian.sum() < 2:
         return solution
     basis = nearest_rotation(solution.rotation[gaussian])
-    lags = sobi.Lags.measure(sphered.map(lambda v, rows: rows @ v, basis))
+    lags = sobi.Lags.measure(sphered.through(basis))
     inner = lags.diagonalise(options)
     if not lags.distinct(inner.rotation).any():
         return solution
