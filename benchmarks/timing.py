@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_info
 
 # Each fit is repeated for this many seconds, and at least twice unless it takes so many times that.
 BUDGET, PATIENCE = 1.5, 5
+# The budget in tables of many cells.
+RACE_BUDGET = 0.15
 # OpenBLAS threads spin for a while after a product, which would slow whatever is timed next.
 REST = 0.12
 
@@ -27,6 +29,12 @@ def best_time(fit, budget=BUDGET):
             result = fit()
             times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def race(ours, theirs):
+    """Our time, and how many times as long the peer takes."""
+    mine = best_time(ours, RACE_BUDGET)[0]
+    return f"{best_time(theirs, RACE_BUDGET)[0] / mine:.1f}x ({mine * 1e3:,.1f} ms)"
 
 
 def peak_memory(fit):

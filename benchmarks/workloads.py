@@ -92,3 +92,12 @@ def bach_jordan(k, n_samples, seed):
     sources = np.column_stack([DENSITIES[name](rng, n_samples) for name in names])
     mixing = rng.standard_normal((k, k))
     return sources / sources.std(axis=0) @ mixing.T, mixing
+
+
+def recording(p, n, dtype=np.float64, order="C", k=None):
+    """Skewed, two-peaked and heavy-tailed sources of several colours; noise on spare channels."""
+    rng, k = np.random.default_rng(p), k or p
+    sources = np.column_stack([DENSITIES["efbk"[i % 4]](rng, n) for i in range(k)])
+    sources += np.linspace(-0.5, 0.5, k) * np.roll(sources, 1, axis=0)
+    X = sources @ rng.standard_normal((k, p)) + (k < p) * 0.3 * rng.standard_normal((n, p))
+    return np.asarray(X + 5, dtype, order)
