@@ -1,13 +1,23 @@
-"""Every interface beside what a user would otherwise write: python benchmarks/doors.py [PART...]
+"""Every Python interface beside what a user would otherwise write.
 
-The parts are library and growth. None of these inputs was used for tuning.
+    python benchmarks/doors.py [PART...] [--rows PATTERN...] [--columns PATTERN...]
+
+The parts are library and growth. Patterns are regular expressions for the names of interfaces and
+of inputs, as in --rows '^whiten' remove --columns float32. None of the inputs was used for tuning.
 """
 
-import sys
+import argparse
+import re
+import tempfile
 import warnings
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 
+import joblib
+import mne
 import numpy as np
+import pandas as pd
+import polars as pl
 from picard import picard
 from sklearn.decomposition import PCA, FastICA
 from timing import RACE_BUDGET, best_time, peak_memory, print_machine, print_table, race
@@ -15,72 +25,163 @@ from workloads import recording
 
 import unmix
 
-# Channels, samples, type, memory order and components.
+RATE = 250
+# Channels, samples, type, memory order, components, and what holds the samples.
 INPUTS = {
-    "3 x 800": (3, 800, np.float64, "C", None),
-    "6 x 400,000, float32": (6, 400_000, np.float32, "C", None),
-    "20 x 50,000, Fortran": (20, 50_000, np.float64, "F", None),
-    "256 x 100,000, float32, Fortran": (256, 100_000, np.float32, "F", 24),
-    "20,000 x 400, wide": (20_000, 400, np.float64, "C", 5),
+    "3 x 800": (3, 800, np.float64, "C", None, np.asarray),
+    "4 x 1,000, pandas": (4, 1000, np.float64, "C", None, pd.DataFrame),
+    "6 x 400,000, float32": (6, 400_000, np.float32, "C", None, np.asarray),
+    "12 x 100,000, Polars": (12, 100_000, np.float64, "C", None, pl.DataFrame),
+    "20 x 50,000, Fortran": (20, 50_000, np.float64, "F", None, np.asarray),
+    "256 x 100,000, float32, Fortran, to 24": (256, 100_000, np.float32, "F", 24, np.asarray),
+    "256 x 70,000": (256, 70_000, np.float64, "C", None, np.asarray),
+    "256 x 70,000, float32": (256, 70_000, np.float32, "C", None, np.asarray),
+    "20,000 x 400, to 5": (20_000, 400, np.float64, "C", 5, np.asarray),
 }
 
 
-def library_races(X, k):
-    fastica = partial(FastICA, k, random_state=0)
-    ours, theirs = unmix.separate(X, k, method="fastica"), fastica().fit(X)
+class Case:
+    """An input, and the races on it. Each gives our call and the peer's."""
 
-    def sklearn_remove():
-        sources = theirs.transform(X)
-        return X - sources[:, :2] @ theirs.mixing_[:, :2].T
+    def __init__(self, p, n, dtype, order, k, holder):
+        self.X, self.k, self.is_wide = holder(recording(p, n, dtype, order, k)), k, p > n
+        self.fastica = partial(FastICA, k, random_state=0)
+        self.folder = tempfile.TemporaryDirectory()
 
-    def sklearn_dimension():
-        return PCA("mle" if len(X) > X.shape[1] else 0.95).fit(X)
+    def fitted(self, estimator, **options):
+        """Applying a model takes as long whether it has converged or not."""
+        return estimator(self.k, max_iter=2, **options).fit(self.X)
 
-    infomax = partial(picard, X.T, n_components=k, ortho=False, extended=True, tol=1e-4)
-    peers = dict.fromkeys(["auto", "fastica", "sobi"], lambda: fastica().fit(X))
-    peers |= dict.fromkeys(["kurtosis", "jade"], lambda: fastica(fun="cube").fit(X))
-    peers["infomax"] = partial(infomax, random_state=0)
-    return {
-        f"separate, {method}": (partial(unmix.separate, X, k, method=method), peer)
-        for method, peer in peers.items()
-    } | {
-        "ICA": (lambda: unmix.ICA(k).fit_transform(X), lambda: fastica().fit_transform(X)),
-        "FastICA": (lambda: unmix.FastICA(k).fit_transform(X), lambda: fastica().fit_transform(X)),
-        "whiten": (
+    @cached_property
+    def ours(self):
+        return self.fitted(unmix.ICA, method="fastica").separation_
+
+    @cached_property
+    def theirs(self):
+        return self.fitted(FastICA, whiten_solver="svd" if self.is_wide else "eigh")
+
+    def separate(self, method):
+        X, fun = self.X, "cube" if method in ("kurtosis", "jade") else "logcosh"
+        options = {"n_components": self.k, "ortho": False, "extended": True, "tol": 1e-4}
+        return partial(unmix.separate, X, self.k, method=method), (
+            (lambda: picard(np.asarray(X).T, random_state=0, **options))
+            if method == "infomax"
+            else (lambda: self.fastica(fun=fun).fit(X))
+        )
+
+    def fit_transform(self, estimator):
+        X = self.X
+        return lambda: estimator(self.k).fit_transform(X), lambda: self.fastica().fit_transform(X)
+
+    def whiten(self):
+        X, k = self.X, self.k
+        return (
             lambda: unmix.whiten(X, n_components=k).transform(X),
             lambda: PCA(k, whiten=True).fit_transform(X),
-        ),
-        "estimate_dimension": (partial(unmix.estimate_dimension, X, "minka"), sklearn_dimension),
-        "transform": (partial(ours.transform, X), partial(theirs.transform, X)),
-        "remove": (partial(ours.remove, X, [0, 1]), sklearn_remove),
-    }
+        )
+
+    def estimate_dimension(self):
+        pca = PCA(0.95 if self.is_wide else "mle")
+        return partial(unmix.estimate_dimension, self.X, "minka"), partial(pca.fit, self.X)
+
+    def transform(self, estimator=None, **options):
+        ours = self.fitted(estimator, **options) if estimator else self.ours
+        return partial(ours.transform, self.X), partial(self.theirs.transform, self.X)
+
+    def inverse_transform(self):
+        """Each is given its own sources, as they come from its transform."""
+        return (partial(m.inverse_transform, m.transform(self.X)) for m in (self.ours, self.theirs))
+
+    def remove(self):
+        X, theirs = self.X, self.theirs
+
+        def peer():
+            gone = theirs.transform(X)[:, :2] @ theirs.mixing_[:, :2].T
+            return X - (pl.DataFrame(gone) if isinstance(X, pl.DataFrame) else gone)
+
+        return partial(self.ours.remove, X, [0, 1]), peer
+
+    def save(self):
+        ours, theirs = (Path(self.folder.name, name) for name in ("ours", "theirs"))
+        return partial(self.ours.save, ours), partial(joblib.dump, self.theirs, theirs)
+
+    def load(self):
+        ours, theirs = saves = self.save()
+        for save in saves:
+            save()
+        return partial(unmix.load, ours.args[-1]), partial(joblib.load, theirs.args[-1])
+
+    def find_artefacts(self):
+        if self.is_wide:
+            return None
+        info = mne.create_info(self.X.shape[1], RATE, "eeg")
+        raw = mne.io.RawArray(np.asarray(self.X).T, info)
+        ica = unmix.mne.fit_ica(raw, self.k, max_iter=2, highpass=None)
+        return (
+            partial(unmix.find_artefacts, self.ours, self.X, 0, rate=RATE),
+            partial(ica.find_bads_eog, raw, "0"),
+        )
 
 
-def library():
-    rows = {}
-    for name, (*shape, k) in INPUTS.items():
-        for door, pair in library_races(recording(*shape, k), k).items():
-            rows.setdefault(door, {"interface": door})[name] = race(*pair)
-    print_table("The peer's time over ours (and our time)", list(rows.values()))
+METHODS = "auto", "fastica", "sobi", "kurtosis", "jade", "infomax"
+DOORS = {f"separate, {method}": partial(Case.separate, method=method) for method in METHODS} | {
+    "ICA": partial(Case.fit_transform, estimator=unmix.ICA),
+    "FastICA": partial(Case.fit_transform, estimator=unmix.FastICA),
+    "whiten": Case.whiten,
+    "estimate_dimension": Case.estimate_dimension,
+    "transform": Case.transform,
+    "ICA.transform": partial(Case.transform, estimator=unmix.ICA, method="fastica"),
+    "FastICA.transform": partial(Case.transform, estimator=unmix.FastICA),
+    "inverse_transform": Case.inverse_transform,
+    "remove": Case.remove,
+    "save": Case.save,
+    "load": Case.load,
+    "find_artefacts": Case.find_artefacts,
+}
+GROWING = {
+    "separate": unmix.separate,
+    "separate, fastica": partial(unmix.separate, method="fastica"),
+    "FastICA": lambda X: unmix.FastICA().fit_transform(X),
+    "whiten": lambda X: unmix.whiten(X).transform(X),
+    "estimate_dimension": unmix.estimate_dimension,
+}
 
 
-def growth():
-    rows = []
-    for name, fit in {
-        "separate": unmix.separate,
-        "separate, fastica": partial(unmix.separate, method="fastica"),
-        "whiten": lambda X: unmix.whiten(X).transform(X),
-    }.items():
-        small, large = (partial(fit, recording(16, n)) for n in (300_000, 3_000_000))
+def matching(table, patterns):
+    return {name: item for name, item in table.items() if re.search("|".join(patterns), name)}
+
+
+def library(rows, columns):
+    table = {}
+    for name, arguments in matching(INPUTS, columns).items():
+        case = Case(*arguments)
+        for door, calls in matching(DOORS, rows).items():
+            pair = calls(case)
+            table.setdefault(door, {"interface": door})[name] = race(*pair) if pair else "-"
+    if table:
+        print_table("The peer's time over ours (and our time)", list(table.values()))
+
+
+def growth(rows, _):
+    table, inputs = [], [recording(16, n) for n in (300_000, 3_000_000)]
+    for name, fit in matching(GROWING, rows).items():
+        small, large = (partial(fit, X) for X in inputs)
         time = best_time(large, RACE_BUDGET)[0] / best_time(small, RACE_BUDGET)[0]
         memory = peak_memory(large) / peak_memory(small)
-        rows.append({"interface": name, "time": f"{time:.1f}x", "memory": f"{memory:.1f}x"})
-    print_table("From 16 x 300,000 to ten times the samples", rows)
+        table.append({"interface": name, "time": f"{time:.1f}x", "memory": f"{memory:.1f}x"})
+    if table:
+        print_table("From 16 x 300,000 to ten times the samples", table)
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    print_machine()
     parts = {"library": library, "growth": growth}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--rows", nargs="+", default=[""])
+    parser.add_argument("--columns", nargs="+", default=[""])
+    asked = parser.parse_args()
+    warnings.simplefilter("ignore")
+    mne.set_log_level("error")
+    print_machine()
+    for part in asked.parts or parts:
+        parts[part](asked.rows, asked.columns)
