@@ -1,7 +1,14 @@
-"""Each reader and writer beside the usual library: python benchmarks/formats.py"""
+"""Each reader and writer beside the usual library: python benchmarks/formats.py [ENDING...]
 
+Both sides read a file that the peer wrote, to an array whose every value is then touched. Both
+write what they read, from memory.
+"""
+
+import sys
 import tempfile
 import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -10,34 +17,109 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import soundfile
-from PIL import Image
+from PIL import Image, ImageSequence
 from timing import print_machine, print_table, race
 from workloads import recording
 
 from unmix import files
 from unmix.files import results
+from unmix.files.formats import FORMATS
+
+RATE, SOUND_RATE = 250, 48_000
+SIZES = {"4 x 2,000": (4, 2000), "16 x 200,000": (16, 200_000), "256 x 12,500": (256, 12_500)}
+BOTH = (np.float64, np.float32)
 
 
-def file_peers(X, rate):
-    """For each ending, how a user would write these samples, and read them."""
-    frame = pd.DataFrame(X).add_prefix("EEG ")
-    raw = mne.io.RawArray(X.T * 1e-6, mne.create_info(list(frame), rate, "eeg"))
-    picture = Image.fromarray(np.resize(X[:, 0] * 9, (1024, 1024)).astype(np.uint8))
-    return {
-        ".csv": (partial(frame.to_csv, index=False), pd.read_csv),
-        ".parquet": (frame.to_parquet, pd.read_parquet),
-        ".xlsx": (partial(frame[:5000].to_excel, index=False), pd.read_excel),
-        ".npy": (lambda path: np.save(path, X), np.load),
-        ".mat": (lambda path: scipy.io.savemat(path, {"X": X}), scipy.io.loadmat),
-        ".wav": (lambda path: soundfile.write(path, X / 99, rate, "PCM_24"), soundfile.read),
-        ".png": (picture.save, lambda path: np.asarray(Image.open(path), dtype=np.float32)),
-        ".edf": (partial(raw.export, overwrite=True), partial(mne.io.read_raw, preload=True)),
-        ".fif": (partial(raw.save, overwrite=True), partial(mne.io.read_raw, preload=True)),
-    }
+@dataclass(frozen=True)
+class Peer:
+    """How a user would hold some samples, write what is held, and read the samples again."""
+
+    hold: Callable
+    write: Callable
+    read: Callable
+    dtypes: tuple = (np.float64,)  # Most formats have their own type of sample.
+    share: float = 1  # The slowest formats get fewer rows.
+    most_channels: int = 256
 
 
-def read_whole(path):
-    return np.asarray(files.read(path).data).sum()
+def table(write, read, **more):
+    def hold(X):
+        return pd.DataFrame(X).add_prefix("EEG ")
+
+    write = partial(write, index=False)
+    return Peer(hold, write, lambda path: read(path).to_numpy(), BOTH, **more)
+
+
+def array(write, read):
+    return Peer(np.asarray, lambda X, path: write(path, X), read, BOTH)
+
+
+def sound(subtype, **more):
+    def write(X, path):
+        X = X / np.abs(X).max()
+        with soundfile.SoundFile(path, "w", SOUND_RATE, X.shape[1], subtype) as file:
+            for piece in np.array_split(X, 1 if subtype == "PCM_24" else 100):
+                file.write(piece)  # The lossy encoders take only so much at once.
+
+    def read(path):
+        return soundfile.read(path, dtype="float32")[0]
+
+    return Peer(partial(np.asarray, dtype=np.float32), write, read, **more)
+
+
+def eeg(write):
+    def hold(X):
+        names = [f"E{i}" for i in range(X.shape[1])]
+        return mne.io.RawArray(X.T * 1e-6, mne.create_info(names, RATE, "eeg"))
+
+    return Peer(hold, partial(write, overwrite=True), lambda path: mne.io.read_raw(path).get_data())
+
+
+def pictures(n_pages, dtype):
+    """Pages that are 50 pixels wide for each 2,000 values."""
+
+    def hold(X):
+        grey = (255 * (X - X.min()) / np.ptp(X)).astype(dtype).T
+        pages = grey.reshape(n_pages or len(grey), -1, 50 if len(X) < 10_000 else 500)
+        return [Image.fromarray(np.ascontiguousarray(page)) for page in pages]
+
+    def write(pages, path):
+        pages[0].save(path, append_images=pages[1:])
+
+    def read(path):
+        with Image.open(path) as image:
+            return np.array([np.asarray(page) for page in ImageSequence.Iterator(image)])
+
+    return Peer(hold, write, read)
+
+
+PEERS = {
+    ".csv": table(pd.DataFrame.to_csv, pd.read_csv, share=0.25),
+    **{
+        f".csv.{codec}": table(pd.DataFrame.to_csv, pd.read_csv, share=0.02)
+        for codec in ("gz", "bz2", "xz", "zip")
+    },
+    ".parquet": table(pd.DataFrame.to_parquet, pd.read_parquet),
+    ".xlsx": table(pd.DataFrame.to_excel, pd.read_excel, share=0.01),
+    ".npy": array(np.save, np.load),
+    ".npz": array(np.savez, lambda path: np.load(path)["arr_0"]),
+    ".mat": array(
+        lambda path, X: scipy.io.savemat(path, {"X": X}), lambda path: scipy.io.loadmat(path)["X"]
+    ),
+    ".wav": sound("PCM_24"),
+    ".aiff": sound("PCM_24"),
+    ".flac": sound("PCM_24", most_channels=8),
+    ".ogg": sound("VORBIS", most_channels=8, share=0.25),
+    ".mp3": sound("MPEG_LAYER_III", most_channels=2, share=0.25),
+    ".edf": eeg(mne.io.BaseRaw.export),
+    ".bdf": eeg(mne.io.BaseRaw.export),
+    ".fif": eeg(mne.io.BaseRaw.save),
+    ".set": eeg(mne.io.BaseRaw.export),
+    ".vhdr": eeg(mne.io.BaseRaw.export),
+    ".png": pictures(1, np.uint8),
+    ".jpg": pictures(1, np.uint8),
+    ".tif": pictures(None, np.float32),
+}
 
 
 def afresh(write, path):
@@ -45,18 +127,37 @@ def afresh(write, path):
     write(path)
 
 
-def formats(folder):
-    rows = []
-    for ending, (write, read) in file_peers(recording(16, 200_000), 250).items():
-        theirs, ours = folder / f"theirs_raw{ending}", folder / f"ours_raw{ending}"
-        write(theirs)
-        writer = results.one_file(ours, files.read(theirs))[ours]
-        reading = race(partial(read_whole, theirs), partial(read, theirs))
-        writing = race(
-            partial(afresh, writer, ours), partial(afresh, write, folder / f"again_raw{ending}")
-        )
-        rows.append({"format": ending, "read": reading, "write": writing})
-    print_table("Files of 16 x 200,000", rows)
+def compare(folder, ending, X):
+    """The peer's time over ours to read these samples, and to write them if unmix can."""
+    peer = PEERS[ending]
+    theirs, ours = folder / f"theirs_raw{ending}", folder / f"ours_raw{ending}"
+    write = partial(peer.write, peer.hold(X))
+    afresh(write, theirs)
+    reading = race(lambda: files.read(theirs).data.max(), lambda: peer.read(theirs).max())
+    if not any(ending in family.writes for family in FORMATS):
+        return reading, None
+    writer = results.one_file(ours, files.read(theirs))[ours]
+    return reading, race(partial(afresh, writer, ours), partial(afresh, write, theirs))
+
+
+def formats(folder, endings):
+    tables = {"Reading": [], "Writing": []}
+    for ending in endings:
+        peer = PEERS[ending]
+        for dtype in peer.dtypes:
+            name = ending + (f", {dtype.__name__}" if len(peer.dtypes) > 1 else "")
+            name += f", {peer.share:.0%} of the rows" if peer.share < 1 else ""
+            cells = {}
+            for size, (p, n) in SIZES.items():
+                narrow = min(p, peer.most_channels)  # As many values, in fewer channels.
+                n = max(int(n * p // narrow * peer.share), min(n, 500))
+                cells[size] = compare(folder, ending, recording(narrow, n, dtype))
+            for i, rows in enumerate(tables.values()):
+                if all(pair[i] for pair in cells.values()):
+                    rows.append({"format": name} | {size: pair[i] for size, pair in cells.items()})
+    for title, rows in tables.items():
+        if rows:
+            print_table(f"{title}: the peer's time over ours", rows)
 
 
 if __name__ == "__main__":
@@ -64,4 +165,4 @@ if __name__ == "__main__":
     mne.set_log_level("error")
     print_machine()
     with tempfile.TemporaryDirectory() as scratch:
-        formats(Path(scratch))
+        formats(Path(scratch), sys.argv[1:] or PEERS)

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose
 from test_audio import HEARD, PLAIN, RATE, ROOM, recovered, talkers
 
+from unmix.blocks import disk
 from unmix.cli import main
 from unmix.files import read, sound, tape
 from unmix.metrics import matched_sir
@@ -85,7 +86,7 @@ def test_long_sound_is_streamed_to_the_same_files(monkeypatch):
     ]
     for command in commands:
         run(command.format("held"))
-    for module, name in [(sound, "LONG"), (tape, "LONG"), (sound, "PIECE")]:
+    for module, name in [(sound, "LONG"), (tape, "LONG"), (disk, "PIECE_BYTES")]:
         monkeypatch.setattr(module, name, 7000)
     assert isinstance(read(Path("room.wav")).data, tape.Tape)
     for command in commands:

@@ -14,12 +14,15 @@ NEIGHBOUR_GAIN = 0.6
 
 def level(signal: NDArray[Any], name: str = "The signal") -> NDArray[np.float64]:
     """Return a signal at zero mean and unit variance."""
-    values = np.asarray(signal, dtype=np.float64)
-    if not np.isfinite(values).all():
+    values = np.array(signal, dtype=np.float64)
+    low, high = values.min(), values.max()
+    if not np.isfinite([low, high]).all():
         raise InputError(f"{name} has missing or infinite values. Fill or remove them.")
-    if values.min() == values.max():
+    if low == high:
         raise InputError(f"{name} is silent or constant. Leave it out.")
-    return np.asarray((values - values.mean()) / values.std())
+    values -= values.mean()
+    values /= np.sqrt(np.einsum("i,i", values, values) / len(values))
+    return values
 
 
 def resample(data: NDArray[Any], rate: float, new_rate: float) -> NDArray[np.float64]:

@@ -1,6 +1,5 @@
 """``unmix apply``"""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,14 +11,7 @@ from unmix.cli import options
 @click.command(short_help="Separate another recording with a saved model.")
 @click.argument("model", type=options.PATH)
 @options.inputs
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    metavar="OUT",
-    required=True,
-    help="A file for all the sources (.wav, .csv, .npy, ...), or a folder.",
-)
+@options.output("OUT", "A file for all the sources (.wav, .csv, ...), or a folder.", required=True)
 @options.channel_axis
 @options.variable
 @options.memory_limit
@@ -45,9 +37,7 @@ def apply(
     with display.progress() as step:
         step("Reading")
         result = unmix.load(model)
-        recording = files.read_channels(inputs, channel_axis, variable)
-        recording = files.match(recording, result.channels, len(result.mean))
-        recording = replace(recording, rate=recording.rate or result.rate)
+        recording = fitting.matched(files.read_channels(inputs, channel_axis, variable), result)
         outputs = Outputs([model, *inputs, *recording.companions], force, display.note)
         outputs.check([output] if to_file else results.earlier_sources(output, recording))
         display.decisions(recording)
@@ -55,8 +45,7 @@ def apply(
         step("Writing")
         sources = fitting.sources(result, recording)
         if to_file:
-            outputs.write(writers := results.one_file(output, sources))
-            paths = list(writers)
+            paths = outputs.write(results.one_file(output, sources))
         else:
             paths = results.write_sources(output, sources, outputs)
     display.written(paths)

@@ -9,18 +9,9 @@ from unmix.cli import options
 
 
 @click.command(short_help="Mix two sounds, separate them again, and learn how.")
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=options.PATH,
-    metavar="DIR",
-    default="unmix-demo",
-    show_default=True,
-    help="Folder for the sounds and the lesson.",
-)
+@options.output("DIR", "Folder for the sounds and the lesson.", default="unmix-demo")
 @options.force
-def demo(folder: Path, force: bool) -> None:
+def demo(output: Path, force: bool) -> None:
     """Make two sounds, mix them, and separate them again from the mixture alone.
 
     Also writes report.html, a short lesson on how it works, with pictures and players.
@@ -31,14 +22,14 @@ def demo(folder: Path, force: bool) -> None:
     from unmix.files.outputs import Outputs
     from unmix.report.lesson import write_lesson
 
-    example, lesson = sounds(), folder / reporting.NAME
+    example, lesson = sounds(), output / reporting.NAME
     originals, mixture, sources = example.sources, example.mixtures, example.estimates
 
-    writers = results.one_file(folder / "mixture.wav", Recording(mixture, "sound", rate=RATE))
+    writers = results.one_file(output / "mixture.wav", Recording(mixture, "sound", rate=RATE))
     for stem, data in {"original": originals, "microphone": mixture, "source": sources}.items():
-        writers |= results.file_each(folder, stem + "-{}.wav", Recording(data, "sound", rate=RATE))
+        writers |= results.file_each(output, stem + "-{}.wav", Recording(data, "sound", rate=RATE))
     writers[lesson] = partial(write_lesson, toy=toy(), sounds=example)
-    Outputs(force=force).write(writers)
+    written = Outputs(force=force).write(writers)
 
     microphones = [f"microphone-{i}" for i in range(mixture.shape[1])]
     for title, matrix in {
@@ -51,4 +42,4 @@ def demo(folder: Path, force: bool) -> None:
     for name, i, r in zip(NAMES, example.order, example.correlations, strict=True):
         click.echo(f"The {name} came back as source-{i}.wav (correlation {abs(r):.6f}).")
     click.echo(f"Open {lesson} to hear them, and to see how it works.")
-    display.written(list(writers))
+    display.written(written)

@@ -1,5 +1,6 @@
 """What commands print: results on standard output, progress and notes on standard error."""
 
+import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,9 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from unmix.blocks.progress import progress_bar
 from unmix.files import Recording
@@ -21,8 +19,7 @@ from unmix.findings import listing
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """Give a function that shows the current step: beside a bar, or as a line of a log."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
+    if not sys.stderr.isatty():
         yield note
         return
     with progress_bar() as step:
@@ -48,6 +45,10 @@ def decisions(recording: Recording, fits: bool = False) -> None:
         )
 
 
+def as_json(summary: dict[str, Any]) -> str:
+    return json.dumps(summary, indent=2, allow_nan=False)
+
+
 def plain(result: Any, **more: Any) -> dict[str, Any]:
     """A result's fields for JSON, which has no NaN or infinity."""
     fields = (more | asdict(result)).items()
@@ -55,6 +56,10 @@ def plain(result: Any, **more: Any) -> dict[str, Any]:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console  # Most commands show no table, and need not wait for these.
+    from rich.table import Table
+    from rich.text import Text
+
     grid = Table(box=None, pad_edge=False)
     for i, name in enumerate(header):
         grid.add_column(Text(name), justify="right" if i else "left")

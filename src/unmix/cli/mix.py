@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -37,13 +38,10 @@ class _ManyResponses(click.Command):
     type=options.PATH,
     help="An impulse response for each source, with a channel for each microphone.",
 )
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    metavar="FILE",
+@options.output(
+    "FILE",
+    "The mixture (.wav, .csv, .npy, ...). For pictures, x.png gives x-0.png, x-1.png, ...",
     required=True,
-    help="The mixture (.wav, .csv, .npy, ...). For pictures, x.png gives x-0.png, x-1.png, ...",
 )
 @options.variable
 @options.force
@@ -73,22 +71,20 @@ def mix(
     recording = files.read_sources(sources, variable)
     outputs.check([output])
     display.decisions(recording)
+    data: Any
     if responses:
-        heard = mixtures.reverberate(
-            recording.data, files.read_responses(responses, recording.rate)
-        )
-        outputs.write(writers := results.one_file(output, replace(recording, data=heard)))
-        display.written(list(writers))
-        return
-    weights = np.array(rows) if rows else mixtures.default_matrix(len(recording.names))
-    mixture = replace(recording, data=mixtures.mix(recording.data, weights))
-    if mixture.picture and output.suffix.lower() == ".png":
+        data = mixtures.reverberate(recording.data, files.read_responses(responses, recording.rate))
+    else:
+        weights = np.array(rows) if rows else mixtures.default_matrix(len(recording.names))
+        data = mixtures.mix(recording.data, weights)
+    if recording.picture and output.suffix.lower() == ".png":
         from unmix.files.images import to_bytes
 
-        mixture = replace(mixture, data=to_bytes(mixture.data))  # One gain keeps the matrix.
-    outputs.write(writers := results.one_file(output, mixture))
-    click.echo("Matrix: " + ";".join(",".join(f"{x:g}" for x in row) for row in weights))
-    display.written(list(writers))
+        data = to_bytes(data)  # One gain keeps the matrix.
+    written = outputs.write(results.one_file(output, replace(recording, data=data)))
+    if not responses:
+        click.echo("Matrix: " + ";".join(",".join(f"{x:g}" for x in r) for r in weights.tolist()))
+    display.written(written)
 
 
 def _parse(matrix: str) -> list[list[float]]:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
@@ -30,6 +29,12 @@ no_report = click.option("--no-report", is_flag=True, help="Do not write the HTM
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 
 
+def output(metavar: str, help: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(
+        "-o", "--output", type=PATH, metavar=metavar, help=help, show_default=True, **settings
+    )
+
+
 def _as_components(text: str) -> int | float | str:
     """A number, a share or a name, which the library then checks."""
     for kind in (int, float):
@@ -46,10 +51,6 @@ def _limit_memory(context: click.Context, _: click.Parameter, size: str | None) 
         context.with_resource(memory.limited(size))
 
 
-def _note_place(context: click.Context, option: click.Parameter, value: str | None) -> None:
-    context.meta[f"unmix.{option.name}"] = value
-
-
 memory_limit = click.option(
     "--memory-limit",
     metavar="SIZE",
@@ -58,7 +59,6 @@ memory_limit = click.option(
     help="Leave in their file the samples that would not fit in this, such as 4GB.  "
     "[default: the memory that is free]",
 )
-_place = partial(click.option, callback=_note_place, expose_value=False)
 
 _FIT = (
     click.option(
@@ -87,13 +87,37 @@ _FIT = (
         help="Fit on a high-passed copy; 0 for none.  [default: 1 for EEG files and --like]",
     ),
     memory_limit,
-    _place("--scheduler", metavar="ADDRESS", help="Fit on the Dask cluster with this scheduler."),
-    _place("--device", metavar="NAME", help="Fit on this PyTorch device, such as cuda."),
+    click.option("--scheduler", metavar="ADDRESS", help="Fit on this scheduler's Dask cluster."),
+    click.option("--device", metavar="NAME", help="Fit on this PyTorch device, such as cuda."),
 )
 
 
 def fit(command: Command) -> Command:
-    """The options that say how to read an input and fit it."""
+    """The options that make a `Fit`."""
     for option in reversed(_FIT):
         command = option(command)
     return command
+
+
+class Fit(NamedTuple):
+    """How to read an input and fit it."""
+
+    n_components: int | float | str | None = None
+    method: str = "auto"
+    channels: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    channel_axis: int | None = None
+    variable: str | None = None
+    rate: float | None = None
+    highpass: float | None = None
+    scheduler: str | None = None
+    device: str | None = None
+
+    def words(self, *names: str) -> list[str]:
+        """Those of these options that were given, as on a command line."""
+        words = []
+        for name in names:
+            if (given := getattr(self, name)) != self._field_defaults[name]:
+                for value in given if isinstance(given, tuple) else [given]:
+                    words += ["--" + name.replace("_", "-"), str(value)]
+        return words

@@ -1,35 +1,29 @@
-"""Where a command's fit runs: ``--scheduler`` and ``--device``."""
+"""Fitting on the cluster that ``--scheduler`` names."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import click
-
 from unmix.blocks import memory
 from unmix.blocks.disk import Tape
+from unmix.cli.options import Fit
 from unmix.errors import InputError
 from unmix.extras import needing
 
 PATIENCE = 10  # Seconds to wait for a scheduler, and then for its first worker.
 
 
-def chosen(option: str) -> str | None:
-    value: str | None = click.get_current_context().meta.get(f"unmix.{option}")
-    return value
-
-
 @contextmanager
-def placed(data: Any) -> Iterator[Any]:
+def placed(data: Any, fit: Fit) -> Iterator[Any]:
     """The samples as they are, or as a Dask array on the user's cluster.
 
     Workers read a long file for themselves. A short one is sent to them.
     """
-    if (address := chosen("scheduler")) is None:
+    if (address := fit.scheduler) is None:
         yield data
         return
-    if chosen("device"):
+    if fit.device:
         raise InputError("A fit runs in one place. Leave out --scheduler or --device.")
     with needing("dask", "--scheduler", InputError):
         import dask.array as da

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import click
-
+from unmix.cli.options import Fit
 from unmix.errors import InputError
 from unmix.files import Recording
 from unmix.files.formats import format_of, format_to_write
@@ -28,6 +27,7 @@ def page(
     recording: Recording,
     inputs: Sequence[Path],
     model: Path | None,
+    fit: Fit,
     removed: Sequence[int] | None = None,
 ) -> Writer:
     """With no saved `model`, the command first makes the same fit again, and saves it."""
@@ -35,16 +35,16 @@ def page(
 
     path, advice = inputs[0], "Run it in the folder where you ran unmix."
     if len(inputs) > 1:
-        path = Path("INPUT" + format_of(recording).writes[0])
+        path = Path("INPUT" + Path(format_of(recording).sources).suffix)
         advice = f"clean reads one file. Put all the channels in {path}, in the same order."
     refit = ""
     if model is None:
         model = Path(f"{path.stem}-fit", "model.npz")
-        fit = _given(READING + FITTING) + _timing(recording)
-        refit = _quoted("unmix", "separate", path, *fit, "--no-report", "-o", model.parent) + " && "
+        words = *fit.words(*READING, *FITTING), *_timing(recording), "--no-report"
+        refit = _quoted("unmix", "separate", path, *words, "-o", model.parent) + " && "
     command = Command(
         refit
-        + _quoted("unmix", "clean", path, *_given(READING), "--model", model, "--remove")
+        + _quoted("unmix", "clean", path, *fit.words(*READING), "--model", model, "--remove")
         + " ",
         " " + _quoted("-o", _cleaned(path, recording)),
         advice,
@@ -60,11 +60,6 @@ def page(
         removed=removed,
         command=command if repeats else None,
     )
-
-
-def beside(output: Path) -> Path:
-    """Where the page of a cleaned file goes."""
-    return output.with_name(f"{output.name}.{NAME}")
 
 
 def remove_stale(path: Path, outputs: Outputs) -> None:
@@ -83,24 +78,12 @@ def _cleaned(path: Path, recording: Recording) -> Path:
         ending = max((end for end in endings if path.name.lower().endswith(end)), key=len)
         stem = path.name[: -len(ending)]
     except InputError:
-        stem, ending = path.stem, format_of(recording).writes[0]
+        stem, ending = path.stem, Path(format_of(recording).sources).suffix
     return Path(f"{stem}-clean{ending}")
 
 
-def _given(names: Sequence[str]) -> list[str]:
-    """These options, where the running command was given them."""
-    context = click.get_current_context()
-    words = []
-    for name in names:
-        if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
-            given = context.params[name]
-            for value in given if isinstance(given, tuple) else [given]:
-                words += ["--" + name.replace("_", "-"), str(value)]
-    return words
-
-
 def _timing(recording: Recording) -> list[str]:
-    rate = ["--rate", str(recording.rate)] if recording.kind in ("tables", "arrays") else []
+    rate = ["--rate", str(recording.rate)] if format_of(recording).bare else []
     return [*rate, "--highpass", str(recording.highpass or 0)] if recording.rate else []
 
 

@@ -1,6 +1,5 @@
 """``unmix separate``"""
 
-import json
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -18,16 +17,7 @@ if TYPE_CHECKING:
 
 @click.command(short_help="Find the sources in a recording.")
 @options.inputs
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=options.PATH,
-    metavar="DIR",
-    default="unmixed",
-    show_default=True,
-    help="Folder for the results.",
-)
+@options.output("DIR", "Folder for the results.", default="unmixed")
 @options.fit
 @click.option("--unordered", is_flag=True, help="The rows are not a time series.")
 @options.no_report
@@ -35,19 +25,12 @@ if TYPE_CHECKING:
 @options.force
 def separate(
     inputs: tuple[Path, ...],
-    folder: Path,
-    n_components: int | float | str | None,
-    method: str,
-    channels: tuple[str, ...],
-    exclude: tuple[str, ...],
-    channel_axis: int | None,
-    variable: str | None,
-    rate: float | None,
-    highpass: float | None,
+    output: Path,
     unordered: bool,
     no_report: bool,
     as_json: bool,
     force: bool,
+    **settings: Any,
 ) -> None:
     """Find the independent sources in a recording.
 
@@ -60,31 +43,26 @@ def separate(
     from unmix.files import results
     from unmix.files.outputs import Outputs
 
-    model, mixing = folder / "model.npz", folder / "mixing.csv"
-    pages = [] if no_report else [folder / reporting.NAME]
+    fit = options.Fit(**settings)
+    model, mixing, page = output / "model.npz", output / "mixing.csv", output / reporting.NAME
     with display.progress() as step:
         step("Reading")
-        recording = files.read_channels(inputs, channel_axis, variable)
-        recording = files.select(recording, channels, exclude)
-        recording = fitting.timed(recording, rate, highpass, unordered)
+        recording = files.select(fitting.read(inputs, fit, unordered), fit.channels, fit.exclude)
         outputs = Outputs([*inputs, *recording.companions], force, display.note)
-        outputs.check([model, mixing, *pages, *results.earlier_sources(folder, recording)])
+        outputs.check([model, mixing, *([] if no_report else [page])])
+        outputs.check(results.earlier_sources(output, recording))
         display.decisions(recording, fits=True)
 
-        result = fitting.fit_any(recording, n_components, method, step)
+        result = fitting.fit_any(recording, fit, step)
 
         step("Writing")
-        sources = fitting.sources(result, recording)
         write_mixing = partial(results.write_mixing, mixing=result.mixing, channels=recording.names)
-        beside = {page: reporting.page(result, recording, inputs, model) for page in pages}
+        beside = {} if no_report else {page: reporting.page(result, recording, inputs, model, fit)}
         beside |= {model: result.save, mixing: write_mixing}
-        paths = results.write_sources(folder, sources, outputs, beside)
+        paths = results.write_sources(output, fitting.sources(result, recording), outputs, beside)
         if no_report:
-            reporting.remove_stale(folder / reporting.NAME, outputs)
-    if as_json:
-        click.echo(json.dumps(_summary(result, recording, paths), indent=2, allow_nan=False))
-    else:
-        click.echo(result)
+            reporting.remove_stale(page, outputs)
+    click.echo(display.as_json(_summary(result, recording, paths)) if as_json else result)
     display.written(paths)
 
 

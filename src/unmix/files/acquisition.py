@@ -6,7 +6,7 @@ They are kept in MNE's terms. Samples are in SI units, so a model fits any forma
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import mne
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix.errors import InputError
+from unmix.files import positions
 from unmix.files.form import Form
 from unmix.files.recording import Label, Recording
 from unmix.files.tape import Tape, columns
@@ -24,11 +25,13 @@ BRAIN = ("eeg", "mag", "grad", "seeg", "ecog", "dbs", "csd", "hbo", "hbr")
 ROLES = {"stim": "stimulus", "eog": "EOG", "ecg": "ECG", "emg": "EMG"}
 # Most formats call every channel EEG, and only its label tells otherwise.
 TYPE_BY_LABEL = {
-    "stim": r"^(status|trig|sti\b|stim|event|marker)",
-    "eog": r"eog|^[lr]oc\b",
-    "ecg": r"e[ck]g",
-    "emg": r"emg|^chin",
-    "misc": r"^(resp|temp|s[ap]o2|pleth|pulse|ppg|gsr|eda\b|acc|gyro|aux|misc|bio\b|photic|count)",
+    "stim": re.compile(r"^(status|trig|sti\b|stim|event|marker)"),
+    "eog": re.compile(r"eog|^[lr]oc\b"),
+    "ecg": re.compile(r"e[ck]g"),
+    "emg": re.compile(r"emg|^chin"),
+    "misc": re.compile(
+        r"^(resp|temp|s[ap]o2|pleth|pulse|ppg|gsr|eda\b|acc|gyro|aux|misc|bio\b|photic|count)"
+    ),
 }
 # Annotations, as MNE gives those of each format.
 BREAK = r"edge|(bad )?boundary|new segment"
@@ -47,25 +50,30 @@ class Acquisition:
         How many samples the amplifier took before the file began.
     double
         Whether single precision would lose some of the samples' digits.
-    edf
-        The EDF or BDF file that was read. It holds more than `info` can.
+    records
+        Those of the EDF or BDF file that was read, which holds more than `info` can.
     """
 
     info: Any
     annotations: Any
     first_sample: int = 0
     double: bool = False
-    edf: Path | None = None
+    records: Any = None
+
+    @cached_property
+    def types(self) -> list[str]:
+        return list(self.info.get_channel_types())
 
 
 def types_by_label(labels: Sequence[str]) -> list[str]:
     """MNE's channel types. Where labels are marked ``EEG Fz``, the unmarked are something else."""
     marked = [bool(re.match(r"EEG \D", label)) for label in labels]
-    types = []
-    for label, is_marked in zip(labels, marked, strict=True):
-        named = (kind for kind, word in TYPE_BY_LABEL.items() if re.search(word, label.lower()))
-        types.append(next(named, "misc" if sum(marked) > 1 and not is_marked else "eeg"))
-    return types
+    unmarked = "misc" if sum(marked) > 1 else "eeg"
+    return [
+        next((kind for kind, word in TYPE_BY_LABEL.items() if word.search(label)), None)
+        or ("eeg" if is_marked else unmarked)
+        for label, is_marked in zip(map(str.lower, labels), marked, strict=True)
+    ]
 
 
 def as_recording(
@@ -76,13 +84,11 @@ def as_recording(
 ) -> Recording:
     """Sort samples of (n_samples, n_channels) into those to fit and those to carry."""
     info = acquisition.info
-    names, positions = info.ch_names, _measured_positions(info)
+    names, places = info.ch_names, positions.measured(info)
     roles = {}
-    for name, stated, named in zip(
-        names, info.get_channel_types(), types_by_label(names), strict=True
-    ):
+    for name, stated, named in zip(names, acquisition.types, types_by_label(names), strict=True):
         # Whatever its label, an electrode with a place on the head was recorded with the rest.
-        sensor = named if stated == "eeg" and name not in positions else stated
+        sensor = named if stated == "eeg" and name not in places else stated
         if name in info["bads"]:
             roles[name] = "marked bad"
         elif sensor not in BRAIN:
@@ -96,9 +102,9 @@ def as_recording(
         raise InputError("all its channels are triggers or marked bad. Give a file of signals.")
 
     valid, breaks = marked_spans(acquisition.annotations, info["sfreq"], len(samples))
-    carried = np.asarray(columns(samples, [*map(names.index, roles)])).T if roles else ()
+    carried = np.asarray(columns([samples], [*map(names.index, roles)])).T if roles else ()
     return Recording(
-        columns(samples, fitted) if roles else samples,  # type: ignore[arg-type]
+        columns([samples], fitted),
         kind,
         tuple(names[i] for i in fitted),
         float(info["sfreq"]),
@@ -107,7 +113,7 @@ def as_recording(
         valid=None if valid.all() else valid,
         breaks=breaks,
         highpass=HIGHPASS if info["sfreq"] > 2 * HIGHPASS else None,
-        positions=positions or _standard_positions(names),
+        positions=places or positions.standard(names),
         origin=acquisition,
     )
 
@@ -119,19 +125,19 @@ def from_recording(recording: Recording) -> tuple[Acquisition, NDArray[Any]]:
             "EEG formats need a sampling rate, and the input has none. "
             "Give --rate, or write .npy or .csv."
         )
-    signals = dict(zip(recording.names, recording.data.T, strict=True))
-    origin = recording.origin
+    origin, given = recording.origin, [*recording.names, *recording.labels]
     if not isinstance(origin, Acquisition):
-        info = mne.create_info(list(signals), recording.rate, "misc")
-        return Acquisition(info, mne.Annotations([], [], [])), recording.data.T.astype(float)
+        info = mne.create_info(list(recording.names), recording.rate, "misc")
+        return Acquisition(info, mne.Annotations([], [], [])), np.asarray(recording.data.T, float)
 
-    signals |= {name: np.asarray(label.values) for name, label in recording.labels.items()}
-    kept = [name for name in origin.info.ch_names if name in signals]
-    new = [name for name in signals if name not in kept]
-    samples = np.array([signals[name] for name in new + kept])
+    places, known = {name: i for i, name in enumerate(given)}, set(origin.info.ch_names)
+    kept = [name for name in origin.info.ch_names if name in places]
+    new = [name for name in given if name not in known]
+    carried = (np.asarray(label.values)[:, None] for label in recording.labels.values())
+    samples = columns([recording.data, *carried], [places[name] for name in new + kept]).T
     if not new and kept == origin.info.ch_names:
         return origin, samples
-    types = dict(zip(origin.info.ch_names, origin.info.get_channel_types(), strict=True))
+    types = dict(zip(origin.info.ch_names, origin.types, strict=True))
     info = mne.create_info(
         new + kept, recording.rate, ["misc"] * len(new) + [*map(types.get, kept)]
     )
@@ -139,7 +145,7 @@ def from_recording(recording: Recording) -> tuple[Acquisition, NDArray[Any]]:
     info["bads"] = [name for name in origin.info["bads"] if name in kept]
     marks = origin.annotations  # Without the channels that they name, which may be gone.
     annotations = mne.Annotations(marks.onset, marks.duration, marks.description)
-    return Acquisition(info, annotations, origin.first_sample, edf=origin.edf), samples
+    return Acquisition(info, annotations, origin.first_sample, records=origin.records), samples
 
 
 def marked_spans(annotations: Any, rate: float, n: int) -> tuple[NDArray[np.bool], tuple[int, ...]]:
@@ -154,28 +160,3 @@ def marked_spans(annotations: Any, rate: float, n: int) -> tuple[NDArray[np.bool
         elif re.match(BAD, text.lower()):
             valid[start:stop] = False
     return valid, tuple(sorted(row for row in breaks if 0 < row < n))
-
-
-def _measured_positions(info: Any) -> dict[str, tuple[float, float, float]]:
-    positions = {}
-    for channel in info["chs"]:
-        place = channel["loc"][:3]
-        if np.isfinite(place).all() and place.any():
-            on_device = channel["coord_frame"] == mne.io.constants.FIFF.FIFFV_COORD_DEVICE
-            if on_device and info["dev_head_t"]:
-                place = mne.transforms.apply_trans(info["dev_head_t"], place)
-            positions[channel["ch_name"]] = tuple(place.tolist())
-    return positions
-
-
-def _standard_positions(labels: Sequence[str]) -> dict[str, tuple[float, float, float]]:
-    """Places on a standard head, for labels of the 10-5 system: ``Fp1.``, ``EEG FP1-Ref``."""
-    montage = mne.channels.make_standard_montage("colin27_1005")
-    montage.apply_trans(mne.channels.compute_native_head_t(montage))
-    known = {name.lower(): place for name, place in montage.get_positions()["ch_pos"].items()}
-    sites = {label: re.split(r"[-.: ]", label.lower().removeprefix("eeg "))[0] for label in labels}
-    found = {label: site for label, site in sites.items() if site in known}
-    # BioSemi's A1 to C32 share a few names with the system. A bipolar montage repeats sites.
-    if 2 * len(set(found.values())) <= len(labels):
-        return {}
-    return {label: tuple(known[site].tolist()) for label, site in found.items()}

@@ -1,7 +1,6 @@
 """FIF, EEGLAB and BrainVision files, through MNE."""
 
 import io
-import math
 import re
 import warnings
 from contextlib import redirect_stdout
@@ -15,7 +14,7 @@ import mne
 from unmix.errors import InputError
 from unmix.files.acquisition import Acquisition, as_recording, from_recording
 from unmix.files.recording import Recording
-from unmix.files.tape import Tape, too_long
+from unmix.files.tape import fetched
 
 HEADER_OF = {".fdt": ".set", ".eeg": ".vhdr", ".vmrk": ".vhdr"}
 # MNE reads what is left of a truncated file, with no more than one of these warnings.
@@ -29,10 +28,8 @@ BUFFER = 8192  # Samples to write at a time.
 HEADER_BYTES = 4096  # In a file of sources, the first channel is described within these.
 
 
-def read(path: Path, channel_axis: int | None) -> Recording:
+def read(path: Path) -> Recording:
     """Read a continuous recording, given any of its files."""
-    if channel_axis == 0:
-        raise InputError("an EEG file names its own channels. Leave out --channel-axis.")
     header = path.with_suffix(HEADER_OF.get(path.suffix.lower(), path.suffix))
     if not header.exists():
         raise InputError(f"it cannot be read without {header.name}. Put the two in one folder.")
@@ -43,12 +40,7 @@ def read(path: Path, channel_axis: int | None) -> Recording:
     ):
         try:
             raw = mne.io.read_raw(header, verbose="warning")
-            shape, fetch = (int(raw.n_times), len(raw.ch_names)), partial(_rows, raw)
-            if too_long(math.prod(shape)):
-                fetch(raw.n_times - 1, raw.n_times)  # shows a file that is cut short
-                samples: Any = Tape.reading(fetch, shape, float)
-            else:
-                samples = fetch(0, raw.n_times)
+            samples = fetched(partial(_rows, raw), (int(raw.n_times), len(raw.ch_names)))
         except MemoryError:
             raise
         except FileNotFoundError as error:

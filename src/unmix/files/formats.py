@@ -1,11 +1,11 @@
 """Which module reads and writes which files.
 
-To add a family of formats, write a module with ``read(path, channel_axis) -> Recording`` and
-``write(path, recording)``, and list it in ``FORMATS``. It is imported when first used. It also
-has ``is_ours(path)``, so that stale sources can be removed, and its ``read`` takes a ``variable``
-if it reads any `containers`.
+To add a family of formats, write a module with ``read(path) -> Recording``, and list it in
+``FORMATS``. It is imported when first used. If it `writes`, it also has ``write(path, recording)``,
+and ``is_ours(path)`` so that stale sources can be removed.
 """
 
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -22,12 +22,13 @@ class Format:
     """A family of formats: its module in this package, and the endings of its files' names."""
 
     kind: str
-    sources: str  # The file of separated sources; {} stands for a source's number.
-    writes: tuple[str, ...]
+    sources: str = "sources.npy"  # The file of separated sources; {} stands for a source's number.
+    writes: tuple[str, ...] = ()
     only_reads: tuple[str, ...] = ()
     extra: str | None = None  # The optional dependencies that its module imports.
-    containers: tuple[str, ...] = ()  # These may hold several recordings.
+    containers: tuple[str, ...] = ()  # These may hold several recordings: `read` takes a variable.
     in_pieces: tuple[str, ...] = ()  # These can take a recording that is too long to hold.
+    bare: bool = False  # Users give the rate and the channel_axis, which its `read` takes.
 
     @property
     def module(self) -> ModuleType:
@@ -51,6 +52,7 @@ FORMATS = (
         (".npy", ".npz", ".mat"),
         containers=(".npz", ".mat"),
         in_pieces=(".npy",),
+        bare=True,
     ),
     Format(
         "tables",
@@ -59,6 +61,7 @@ FORMATS = (
         (*PACKED, ".zip", ".pq", ".xlsm"),
         containers=(".xlsx", ".xlsm", ".zip"),
         in_pieces=(".parquet", *TEXT, *PACKED),
+        bare=True,
     ),
     Format(
         "images",
@@ -67,6 +70,7 @@ FORMATS = (
         (".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".pgm", ".ppm"),
     ),
 )
+READERS = {ending: family for family in FORMATS for ending in family.writes + family.only_reads}
 
 
 def read(
@@ -85,15 +89,19 @@ def read(
         raise InputError(f"{path} is a folder. Name the files inside it.")
     if not path.exists():
         raise InputError(f"{path} does not exist. Check its name and folder.")
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         if not file.read(1):
             raise InputError(f"{path} is empty. Save or copy it again.")
     family = _format_to_read(path)
     if variable is not None and path.suffix.lower() not in family.containers:
         raise InputError(f"{path} holds only one recording. Leave out --variable.")
+    if channel_axis == 0 and not family.bare:
+        raise InputError(f"{path} says itself which are its channels. Leave out --channel-axis.")
+    choices: dict[str, object] = {"variable": variable} if variable else {}
+    choices |= {"channel_axis": channel_axis} if family.bare else {}
     reader = family.module.read
     try:
-        recording: Recording = reader(path, channel_axis, *([variable] if variable else []))
+        recording: Recording = reader(path, **choices)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     if recording.data.size == 0:
@@ -103,18 +111,17 @@ def read(
     }
     if faults and not keep_faults:
         raise InputError(next(iter(faults.values())).message)
-    return replace(recording, faults=faults)
+    return replace(recording, faults=faults) if faults else recording
 
 
 def _format_to_read(path: Path) -> Format:
     """The family with the longest ending that fits: ``.fif.gz`` before ``.gz``."""
     if path.suffix.lower() == ".dat" and (header := path.with_suffix(".vhdr")).exists():
         raise InputError(f"{path} holds the samples of a BrainVision recording. Give {header}.")
-    families = {end: family for family in FORMATS for end in family.writes + family.only_reads}
-    if fitting := [end for end in families if path.name.lower().endswith(end)]:
-        return families[max(fitting, key=len)]
-    endings = " ".join(end for end in families if end.count(".") == 1)
-    raise InputError(f"{path} is not of a type that unmix reads. Save it as one of: {endings}")
+    for ending in "".join(path.suffixes[-2:]), path.suffix:
+        if family := READERS.get(ending.lower()):
+            return family
+    raise InputError(f"{path} is not of a type that unmix reads. Save it as {_one_of(READERS)}")
 
 
 def format_of(recording: Recording) -> Format:
@@ -127,5 +134,9 @@ def format_to_write(path: Path) -> Format:
     for family in FORMATS:
         if path.name.lower().endswith(family.writes):
             return family
-    endings = " ".join(end for family in FORMATS for end in family.writes if end.count(".") == 1)
-    raise InputError(f"{path} is not of a type that unmix writes. End it with one of: {endings}")
+    endings = (ending for family in FORMATS for ending in family.writes)
+    raise InputError(f"{path} is not of a type that unmix writes. End it with {_one_of(endings)}")
+
+
+def _one_of(endings: Iterable[str]) -> str:
+    return "one of: " + " ".join(ending for ending in endings if ending.count(".") == 1)

@@ -14,13 +14,12 @@ from unmix.errors import InputError
 from unmix.files.recording import Recording
 
 SOFTWARE = "unmix"  # The tag that marks our own files.
+COMPRESSION = 1  # Several times as fast as the usual 6, and a tenth larger.
 GREY_MODES = ("L", "I", "F", "I;16", "I;16L", "I;16B")
 
 
-def read(path: Path, channel_axis: int | None) -> Recording:
+def read(path: Path) -> Recording:
     """The channels are the pages of a stack, or else the colours of the one picture."""
-    if channel_axis == 0:
-        raise InputError("a picture has no axis of channels. Leave out --channel-axis.")
     try:
         with warnings.catch_warnings(action="error", category=UserWarning):  # As of lost pages.
             warnings.filterwarnings("ignore", "Metadata Warning|Palette images")
@@ -44,7 +43,7 @@ def read(path: Path, channel_axis: int | None) -> Recording:
 
 def _pixels(image: Image.Image) -> NDArray[Any]:
     """Upright, with no transparency: (height, width) if grey, else (height, width, 3)."""
-    image = ImageOps.exif_transpose(image)
+    ImageOps.exif_transpose(image, in_place=True)
     pixels = np.asarray(image if image.mode in GREY_MODES else image.convert("RGB"))
     is_grey_in_colour = pixels.ndim == 3 and (pixels == pixels[..., :1]).all()
     return pixels[..., 0] if is_grey_in_colour else pixels
@@ -96,16 +95,14 @@ def write(path: Path, recording: Recording) -> None:
     is_png = path.suffix.lower() == ".png"
     data = recording.data
     if len(_shape(recording)) == 2 and not is_png:
-        data = data.astype(np.float32)
+        data = data.astype(np.float32, copy=False)
     elif data.dtype != np.uint8:
         data = to_bytes(data)
     first, *rest = (Image.fromarray(channel.reshape(_shape(recording))) for channel in data.T)
     if is_png:
         tags = PngInfo()
         tags.add_text("Software", SOFTWARE)
-        first.save(
-            path, pnginfo=tags, compress_level=1
-        )  # Several times faster, and a tenth larger.
+        first.save(path, pnginfo=tags, compress_level=COMPRESSION)
     else:
         first.save(path, save_all=True, append_images=rest)
 

@@ -4,16 +4,18 @@ import filecmp
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from unmix.atomic import replacing
 from unmix.errors import InputError
 from unmix.findings import listing
 
-Writer = Callable[[Path], object]  # It may return a list of notes for the user.
+Writer = Callable[..., object]  # It takes its paths, and may return a list of notes for the user.
+Writers = dict[Any, Writer]  # By a path, or by a tuple of those that are written together.
 
 
 @dataclass(frozen=True)
@@ -34,31 +36,34 @@ class Outputs:
             if _real(path).exists() and not self.force:
                 raise _taken(path)
 
-    def write(self, writers: Mapping[Path, Writer]) -> None:
-        """Call each writer on a temporary file, and put the files in place once all are whole.
+    def write(self, writers: Writers) -> list[Path]:
+        """Call each writer on temporary files, and put the files in place once all are whole.
 
         A file that already holds the same bytes needs no `force`, as nothing is lost.
         """
         notes: list[str] = []
-        for path in writers:
+        for path in paths_of(writers):
             self._check_place(path)
         with ExitStack() as stack:
             _tidy_up_if_killed(stack)
-            for path, write in writers.items():
+            for key, write in writers.items():
+                paths = paths_of([key])
                 try:
-                    _make_folder(path.parent, stack)
-                    temporary = stack.enter_context(replacing(path))
-                    said = write(temporary)
+                    _make_folder(paths[0].parent, stack)
+                    temporaries = [stack.enter_context(replacing(path)) for path in paths]
+                    said = write(*temporaries)
                 except OSError as error:
                     raise InputError(
-                        f"Cannot write {path}: {error.strerror or error}. "
+                        f"Cannot write {paths[0]}: {error.strerror or error}. "
                         "Check the free space, or choose another place with -o."
                     ) from error
-                if path.exists() and not self.force and not filecmp.cmp(temporary, path, False):
-                    raise _taken(path)
+                for path, new in zip(paths, temporaries, strict=True):
+                    if path.exists() and not self.force and not filecmp.cmp(new, path, False):
+                        raise _taken(path)
                 notes += said if isinstance(said, list) else []
         for text in notes:
             self.note(text)
+        return paths_of(writers)
 
     def remove(self, stale: Iterable[Path]) -> None:
         """Take away results of an earlier run that this one did not replace, and say so."""
@@ -81,6 +86,11 @@ class Outputs:
             raise InputError(f"{folder} is a file, not a folder. Choose another -o.")
         if not os.access(folder, os.W_OK | os.X_OK):
             raise InputError(f"There is no permission to write in {folder}. Choose another -o.")
+
+
+def paths_of(keys: Iterable[Any]) -> list[Path]:
+    """All the files of some `Writers`."""
+    return [path for key in keys for path in (key if isinstance(key, tuple) else [key])]
 
 
 def _real(path: Path) -> Path:

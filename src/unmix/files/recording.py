@@ -1,7 +1,9 @@
 """What a file holds, whatever its format."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +85,7 @@ class Recording:
     origin: object = None
     cleaned: bool = False
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The channels' own names, or else ``channel-0``, ``channel-1`` and so on."""
         return self.channels or numbered("channel", self.data.shape[1])
@@ -94,10 +96,14 @@ class Recording:
         labels = {name: Label(label.values[chosen], label.role) for name, label in whole.items()}
         return replace(self, data=self.data[chosen], labels=labels)
 
-    def pieces(self) -> Iterator["Recording"]:
-        """A long recording's `rows`, a few at a time. Any other is one piece."""
+    def spans(self, chunk: int = 1) -> Iterator[slice]:
+        """A long recording's rows in runs of whole chunks. Any other is one run."""
         data: object = self.data
-        return map(self.rows, data.pieces()) if isinstance(data, Tape) else iter([self])
+        return data.pieces(chunk) if isinstance(data, Tape) else iter([slice(0, len(self.data))])
+
+    def pieces(self) -> Iterator["Recording"]:
+        """The `rows` of each of those."""
+        return map(self.rows, self.spans()) if isinstance(self.data, Tape) else iter([self])
 
 
 def numbered(stem: str, count: int) -> tuple[str, ...]:
@@ -108,10 +114,11 @@ def numbered(stem: str, count: int) -> tuple[str, ...]:
 def distinct(names: Iterable[str]) -> tuple[str, ...]:
     """Tell repeated names apart: ``a``, ``a (2)``, ``a (3)``."""
     taken: dict[str, None] = {}
+    counts: Counter[str] = Counter()
     for name in names:
-        candidate, count = name, 1
+        candidate = name
         while candidate in taken:
-            count += 1
-            candidate = f"{name} ({count})"
+            counts[name] += 1
+            candidate = f"{name} ({counts[name] + 1})"
         taken[candidate] = None
     return tuple(taken)

@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 from unmix.errors import InputError
 from unmix.files.form import Form
 from unmix.files.formats import FORMATS, format_of, format_to_write
-from unmix.files.outputs import Outputs, Writer
+from unmix.files.outputs import Outputs, Writers
 from unmix.files.recording import Recording, numbered
 from unmix.files.spreadsheets import inert
 from unmix.files.tape import Tape, columns, too_long
+
+OPEN_FILES = 128  # Half of what macOS allows a process.
 
 
 def as_sources(recording: Recording, sources: NDArray[Any]) -> Recording:
@@ -27,7 +29,7 @@ def as_sources(recording: Recording, sources: NDArray[Any]) -> Recording:
     return replace(recording, data=sources, channels=names, faults={}, form=Form())
 
 
-def one_file(path: Path, recording: Recording) -> dict[Path, Writer]:
+def one_file(path: Path, recording: Recording) -> Writers:
     """All channels in one file, of the format that its name gives.
 
     A PNG holds one picture, so for several ``x.png`` stands for ``x-0.png``, ``x-1.png`` and so on.
@@ -48,17 +50,22 @@ def one_file(path: Path, recording: Recording) -> dict[Path, Writer]:
 
 def _goes_in_pieces(path: Path, recording: Recording) -> bool:
     """EDF and BDF do only as a revision of the file that was read."""
-    if recording.kind == "edf" and format_to_write(path).kind == "edf":
-        return bool(format_of(recording).module.revises(path, recording))
-    return path.name.lower().endswith(format_to_write(path).in_pieces)
+    if (family := format_to_write(path)).kind == "edf":
+        return bool(family.module.goes_in_pieces(path, recording))
+    return path.name.lower().endswith(family.in_pieces)
 
 
-def file_each(folder: Path, pattern: str, recording: Recording) -> dict[Path, Writer]:
-    """A file for each channel, with its number in place of the pattern's ``{}``."""
-    writers: dict[Path, Writer] = {}
-    for i, name in enumerate(recording.names):
-        channel = replace(recording, data=columns(recording.data, [i]), channels=(name,))
-        writers |= one_file(folder / pattern.format(i), channel)
+def file_each(folder: Path, pattern: str, recording: Recording) -> Writers:
+    """A file for each channel, with its number in place of the pattern's ``{}``.
+
+    Sounds are written together, or a long recording would be gone through again for each.
+    """
+    family, count, writers = format_to_write(Path(pattern)), len(recording.names), Writers()
+    step = OPEN_FILES if family.kind == "sound" else 1
+    for numbers in (range(count)[first : first + step] for first in range(0, count, step)):
+        part = replace(recording, data=columns([recording.data], numbers), channels=None)
+        paths = tuple(folder / pattern.format(i) for i in numbers)
+        writers[paths] = partial(family.module.write, recording=part)
     return writers
 
 
@@ -69,7 +76,7 @@ def earlier_sources(folder: Path, recording: Recording) -> list[Path]:
 
 
 def write_sources(
-    folder: Path, sources: Recording, outputs: Outputs, beside: dict[Path, Writer] | None = None
+    folder: Path, sources: Recording, outputs: Outputs, beside: Writers | None = None
 ) -> list[Path]:
     """Write sources in their input's kind of file, together with the files `beside` them.
 
@@ -84,15 +91,14 @@ def write_sources(
     )
     writers |= beside or {}
     outdated = FORMATS if any(path.exists() for path in beside or ()) else [format_of(sources)]
-    outputs.write(writers)
-    stale = []
-    for family in outdated if outputs.force else ():
-        for path in set(_named_like(folder, family.sources)) - set(writers):
+    written, stale = outputs.write(writers), []
+    for name in {family.sources for family in outdated} if outputs.force else ():
+        for path in set(_named_like(folder, name)) - set(written):
             with suppress(InputError):  # Without its format's extra, we cannot tell whose it is.
-                if path.is_file() and family.module.is_ours(path):
+                if path.is_file() and format_to_write(path).module.is_ours(path):
                     stale.append(path)
     outputs.remove(stale)
-    return list(writers)
+    return written
 
 
 def write_mixing(path: Path, mixing: NDArray[Any], channels: Sequence[str]) -> None:

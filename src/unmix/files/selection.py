@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from unmix.errors import InputError
-from unmix.files import tape
 from unmix.files.recording import Recording
+from unmix.files.tape import columns
 from unmix.findings import listing
 
 
@@ -33,7 +33,8 @@ def select(
 def match(recording: Recording, channels: Sequence[str] | None, count: int) -> Recording:
     """Line a recording up with a model's `count` channels: by name where both have names."""
     if channels is not None:
-        found = [_by_name(recording, name) for name in channels]
+        present = set(recording.names)
+        found = [name if name in present else _by_name(recording, name) for name in channels]
         missing = [name for name, own in zip(channels, found, strict=True) if own is None]
         if not missing and len(set(found)) == count:
             return _take(recording, [name for name in found if name is not None])
@@ -55,29 +56,12 @@ def put_back(whole: Recording, part: Recording) -> Recording:
     """`whole`, with new values in the channels that `select` or `match` took from it as `part`."""
     if part.names == whole.names:
         return replace(whole, data=part.data)
-    if isinstance(whole.data, tape.Tape):
-        return _put_back_unread(whole, part)
-    old, fresh = np.asarray(whole.data), np.asarray(part.data)
-    data = old.astype(np.result_type(old, fresh))
-    places = {name: i for i, name in enumerate(whole.names)}
-    labels = dict(whole.labels)
-    for name, values in zip(part.names, fresh.T, strict=True):
-        if name in places:
-            data[:, places[name]] = values
-        else:
-            labels[name] = replace(labels[name], values=values)
-    return replace(whole, data=data, labels=labels)
-
-
-def _put_back_unread(whole: Recording, part: Recording) -> Recording:
     labels = dict(whole.labels)
     for i, name in enumerate(part.names):
-        if name not in whole.names:
-            values = np.asarray(tape.columns(part.data, [i]))[:, 0]
-            labels[name] = replace(labels[name], values=values)
-    places = list(map((*part.names, *whole.names).index, whole.names))
-    data = tape.columns(tape.side_by_side([part.data, whole.data]), places)
-    return replace(whole, data=data, labels=labels)
+        if name in labels and name not in whole.names:
+            labels[name] = replace(labels[name], values=np.asarray(columns([part.data], [i]))[:, 0])
+    places = _places(whole.names, among=(*whole.names, *part.names))
+    return replace(whole, data=columns([whole.data, part.data], places), labels=labels)
 
 
 def expand(recording: Recording, entries: Sequence[str]) -> tuple[str, ...]:
@@ -135,16 +119,18 @@ def _take(recording: Recording, names: Sequence[str]) -> Recording:
             raise InputError(recording.faults[name].message)
     if tuple(names) == recording.names:
         return recording
-    columns, labels = {}, dict(recording.labels)
-    for name in [name for name in names if name not in recording.names]:
+    promoted, labels = {}, dict(recording.labels)
+    for name in [name for name in names if name in labels and name not in recording.names]:
         try:
-            columns[name] = np.asarray(labels.pop(name).values).astype(np.float64)
+            promoted[name] = np.asarray(labels.pop(name).values).astype(np.float64)[:, None]
         except (TypeError, ValueError) as error:
             raise InputError(f"Column {name!r} holds text. Choose columns of numbers.") from error
-    if isinstance(recording.data, tape.Tape):
-        both = tape.side_by_side([recording.data, *(x[:, None] for x in columns.values())])
-        data = tape.columns(both, list(map((*recording.names, *columns).index, names)))
-    else:
-        columns |= dict(zip(recording.names, recording.data.T, strict=True))
-        data = np.array([columns[name] for name in names]).T
+    places = _places(names, among=(*recording.names, *promoted))
+    data = columns([recording.data, *promoted.values()], places)
     return replace(recording, data=data, channels=tuple(names), labels=labels, faults={})
+
+
+def _places(names: Sequence[str], among: Sequence[str]) -> list[int]:
+    """Where each name is last found."""
+    places = {name: i for i, name in enumerate(among)}
+    return [places[name] for name in names]

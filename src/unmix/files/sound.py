@@ -1,6 +1,8 @@
 """Sound files, through libsndfile."""
 
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +10,12 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from unmix.blocks.progress import report
 from unmix.blocks.streaming import Streamed
 from unmix.blocks.threads import run_all
 from unmix.errors import InputError
 from unmix.files.recording import Recording
-from unmix.files.tape import LONG, Tape, as_blocks, too_long
+from unmix.files.tape import LONG, Tape, too_long
+from unmix.mapping import output_type
 
 PEAK = 0.89  # 1 dB below full scale, which leaves a player room to resample without clipping.
 SUBTYPE = "PCM_24"  # Rounding 140 dB below the peak, in a form that every player takes.
@@ -23,14 +25,12 @@ UNKNOWN_LENGTHS = (range(0x7F000000, 0x80000001), range(0xFFFFF000, 0x100000000)
 WAV_CAPACITY = 2**32 - 4096  # Bytes of samples that fit a WAV's 32-bit sizes; RF64 has more.
 MAX_RATE = 2**31 - 1  # A header holds a whole number of hertz, in 32 bits.
 BYTES = {"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
-PIECE = 1 << 20  # Samples to write at a time: many times the length of any filter that makes them.
-FEW_CHANNELS = 4  # With more, a piece has fewer samples.
+BLOCK_BYTES = 4 << 20  # Each read opens the file, so a tape's blocks are longer than in memory.
+CACHED = 1 << 16  # Values to scale at a time, which are still in the cache when they are written.
 
 
-def read(path: Path, channel_axis: int | None) -> Recording:
+def read(path: Path) -> Recording:
     """Read at the file's own precision, with full scale at 1."""
-    if channel_axis == 0:
-        raise InputError("a sound file names its own channels. Leave out --channel-axis.")
     try:
         with soundfile.SoundFile(path) as file:
             dtype = "float64" if file.subtype in ("DOUBLE", "PCM_32") else "float32"
@@ -56,8 +56,7 @@ def _tape(path: Path, like: NDArray[Any], n_samples: int) -> Any:
         except soundfile.LibsndfileError as error:
             raise InputError(f"{path}: {_damaged(error)}") from error
 
-    # Each read opens the file, which lets threads share it, so blocks are longer than in memory.
-    return Tape(Streamed(read, like, n_samples, block_bytes=4 * PIECE))
+    return Tape(Streamed(read, like, n_samples, block_bytes=BLOCK_BYTES))
 
 
 def _damaged(error: soundfile.LibsndfileError) -> str:
@@ -75,8 +74,11 @@ def _is_cut_short(log: str) -> bool:
     return "lacks an end-of-stream" in log
 
 
-def write(path: Path, recording: Recording) -> list[str]:
-    """Write unclipped: cleaned sound at its own level, and any other at a listenable one."""
+def write(*paths: Path, recording: Recording) -> list[str]:
+    """Write one file, or one for each channel in the same two passes over the samples.
+
+    Nothing is clipped: cleaned sound is at its own level, and any other at a listenable one.
+    """
     if recording.rate is None:
         raise InputError("Sound needs a sampling rate, and the input has none. Write .npy or .csv.")
     if not 1 <= recording.rate <= MAX_RATE:
@@ -84,22 +86,24 @@ def write(path: Path, recording: Recording) -> list[str]:
             f"Sound cannot have a rate of {recording.rate:g} Hz, only from 1 to {MAX_RATE:,}. "
             "Write .npy or .csv."
         )
-    data, highest = recording.data, _peak(recording.data)
-    subtype, notes, gain = SUBTYPE, list[str](), 1.0
+    path, (n_samples, n_channels) = paths[0], recording.data.shape
+    n_channels //= len(paths)
+    peaks = np.max([run_all(_peak, parts) for parts in _pieces(recording, len(paths))], axis=0)
+    subtype, notes, gains = SUBTYPE, list[str](), PEAK / np.where(peaks > 0, peaks, 1)
     if recording.cleaned:
-        subtype, notes = _subtype_to_keep(path, recording, overloads=highest > 1)
-    else:
-        gain = PEAK / (highest or 1.0)
-    too_long = path.suffix.lower() == ".wav" and data.size * BYTES[subtype] > WAV_CAPACITY
-    container = "RF64" if too_long else None
+        subtype, notes = _subtype_to_keep(path, recording, overloads=peaks.max() > 1)
+        gains[:] = 1
+    n_bytes = n_samples * n_channels * BYTES[subtype]
+    container = "RF64" if path.suffix.lower() == ".wav" and n_bytes > WAV_CAPACITY else None
+    form = "w", round(recording.rate), n_channels, subtype, None, container
     try:
-        with soundfile.SoundFile(
-            path, "w", round(recording.rate), data.shape[1], subtype, format=container
-        ) as file:
-            file.software = SOFTWARE
-            for start in range(0, len(data), _length(data)):
-                report(start / len(data))
-                file.write(gain * _piece(data, start).T)
+        with ExitStack() as stack:
+            sounds = [stack.enter_context(soundfile.SoundFile(path, *form)) for path in paths]
+            for sound in sounds:
+                sound.software = SOFTWARE
+            for parts in _pieces(recording, len(paths)):
+                jobs = list(zip(sounds, parts, gains.tolist(), strict=True))
+                run_all(lambda job: _append(*job), jobs)
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"Cannot write sound in {path.parent} ({error.error_string.rstrip('.')}). "
@@ -109,19 +113,22 @@ def write(path: Path, recording: Recording) -> list[str]:
     return notes
 
 
-def _peak(data: NDArray[Any] | Tape) -> float:
-    """The largest magnitude among the samples that are not missing."""
-    starts = range(0, len(data), _length(data))
-    return float(max(run_all(lambda start: np.abs(_piece(data, start)).max(), starts)))
+def _pieces(recording: Recording, n_files: int) -> Iterator[list[NDArray[Any]]]:
+    """The next samples for each file, with silence for those that are missing."""
+    for piece in recording.pieces():
+        finite = np.isfinite(piece.data)
+        yield np.hsplit(piece.data if finite.all() else np.where(finite, piece.data, 0), n_files)
 
 
-def _length(data: NDArray[Any] | Tape) -> int:
-    return max(PIECE // -(-data.shape[1] // FEW_CHANNELS), 1)
+def _peak(samples: NDArray[Any]) -> float:
+    return max(float(samples.max()), -float(samples.min()))
 
 
-def _piece(data: NDArray[Any] | Tape, start: int) -> NDArray[Any]:
-    x = as_blocks(data).read(start, min(start + _length(data), len(data)))
-    return np.where(np.isfinite(x), x, 0.0)
+def _append(sound: soundfile.SoundFile, samples: NDArray[Any], gain: float) -> None:
+    step = -(-CACHED // samples.shape[1])
+    for start in range(0, len(samples), step):
+        rows = samples[start : start + step]
+        sound.write(np.multiply(rows, gain, dtype=output_type(rows), order="C"))
 
 
 def _subtype_to_keep(path: Path, recording: Recording, overloads: bool) -> tuple[str, list[str]]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix.blocks import Blocks, memory
+from unmix.blocks.disk import Fetch
 from unmix.blocks.disk import Tape as Tape
 
 # Sound with more values than this (128 MB of float32) stays in its file.
@@ -39,18 +40,27 @@ def as_data(blocks: Blocks) -> Any:
     return tape if tape.size > LONG or too_long(tape.size) else np.asarray(tape)
 
 
-def columns(data: NDArray[Any] | Tape, chosen: list[int]) -> Any:
-    """Some of the channels, without reading a tape."""
-    return Tape(data.blocks.map(lambda x: x[chosen])) if isinstance(data, Tape) else data[:, chosen]
+def fetched(fetch: Fetch, shape: tuple[int, int], chunk: int = 1) -> Any:
+    """The rows that ``fetch(start, stop)`` gives in float64: at once, or as a tape if too many."""
+    if not too_long(shape[0] * shape[1]):
+        return fetch(0, shape[0])
+    fetch(shape[0] - 1, shape[0])  # A file that is cut short shows it now.
+    return Tape.reading(fetch, shape, float, chunk)
 
 
-def side_by_side(parts: Sequence[NDArray[Any] | Tape]) -> Any:
-    """The channels of equally long parts, without reading a tape."""
-    tapes = [part for part in parts if isinstance(part, Tape)]
-    if not tapes:
-        return np.hstack(parts)
+def columns(parts: Sequence[NDArray[Any] | Tape], chosen: Sequence[int] | None = None) -> Any:
+    """The `chosen` channels (or all) of equally long parts side by side, without reading a tape."""
+    count = sum(part.shape[1] for part in parts)
+    places = list(range(count) if chosen is None else chosen)
+    if len(parts) == 1 and places == list(range(count)):
+        return parts[0]
+    if not (tapes := [part.blocks for part in parts if isinstance(part, Tape)]):
+        channels = [channel for part in parts for channel in np.transpose(part)]
+        return np.array([channels[i] for i in places]).T
 
     def read(start: int, stop: int) -> NDArray[Any]:
         return np.concatenate([part[start:stop].T for part in parts])
 
-    return Tape(replace(tapes[0].blocks, read=read, like=read(0, 0)))
+    slowest = max(tapes, key=lambda blocks: blocks.overlap)
+    joined = replace(slowest, read=read, like=read(0, 0)) if len(parts) > 1 else slowest
+    return Tape(joined.map(lambda x: x[places]))
