@@ -41,6 +41,12 @@ def with_rare_event(rng):
     return over(rng, floor)
 
 
+def near_one_channel(rng, source):
+    """A source little above the noise of the one channel that it mostly reaches."""
+    weights = np.eye(16)[0] + 0.03 * rng.standard_normal(16)
+    return sensors(rng) + 0.125 * np.outer(standardised(source), weights)
+
+
 FLOORS = {
     "white": sensors,
     "loud": lambda rng: sensors(rng, noise=0.5),
@@ -68,6 +74,11 @@ NO_FLOORS = {
     "another spectrum": lambda rng: over(rng, autoregressive(rng, N, [0.7] + [0.9] * 11)),
     "a rare event": with_rare_event,
 }
+FAINT = {
+    "heavy tails": lambda rng: rng.laplace(size=N),
+    "skew": lambda rng: rng.exponential(size=N),
+    "two peaks": lambda rng: rng.choice([-1.0, 1.0], N),
+}
 
 
 @pytest.mark.parametrize("kind", FLOORS)
@@ -90,6 +101,17 @@ def test_a_source_just_above_the_floor_is_kept_without_it():
     outside = np.linalg.qr(np.column_stack([A, rng.choice([-1, 1], 16)]))[0][:, -1:]
     X += 0.1 * rng.standard_normal(X.shape) + 0.08 * sources(rng, N, 1) @ outside.T
     assert len(reduced(X).matrix) == 5
+
+
+@pytest.mark.parametrize("kind", FAINT)
+def test_a_faint_source_does_not_pass_for_one_channels_noise(kind):
+    def explained(V):
+        return 1 - np.linalg.lstsq(V - V.mean(axis=0), standardised(source))[1].sum() / N
+
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = near_one_channel(rng, source := FAINT[kind](rng))
+        assert explained(reduced(X).transform(X)) > 0.8 * explained(X)
 
 
 def test_noisy_channels_count_for_less():

@@ -24,20 +24,19 @@ def aic(spectrum: Floats, n: float) -> Floats:
 def minka(spectrum: Floats, n: float) -> Floats:
     """Minus the log of Minka's Laplace approximation to the evidence, up to a constant."""
 
-    def log_gap(larger: Floats | float, smaller: Floats | float) -> float:
+    def log_gaps(lower: Floats) -> Floats:
+        """From each eigenvalue, a row, down to each of the values that come after it."""
         # Eigenvalues nearer than their own error would make the evidence infinite.
-        return float(np.log(np.maximum(1 - smaller / larger, 1 / math.sqrt(n))).sum())
+        return np.triu(np.log(np.maximum(1 - lower / spectrum[:, None], 1 / math.sqrt(n))), 1)
 
-    d, logs, noise = len(spectrum), np.log(spectrum), _noise(spectrum)
-    penalty, prior, settled = np.zeros(d), 0.0, 0.0
-    for k in range(1, d):
-        sources, newest, half = spectrum[:k], spectrum[k - 1], (d - k + 1) / 2
-        prior += math.lgamma(half) - half * math.log(math.pi) - math.log(2)
-        # The Hessian's determinant has a factor for each source with each weaker direction.
-        settled += log_gap(newest, spectrum[k:]) + (d - k) * logs[k - 1]
-        settled += log_gap(sources[:-1], newest) - (k - 1) * logs[k - 1]
-        with_noise = (d - k) * (log_gap(sources, noise[k]) - k * math.log(noise[k]))
-        penalty[k] = (settled + with_noise) / 2 - prior
+    d, noise = len(spectrum), _noise(spectrum)
+    k, gaps = np.arange(d), log_gaps(spectrum)
+    # The Hessian's determinant has a factor for each source with each weaker direction.
+    pairs = gaps.sum(axis=0) + gaps.sum(axis=1) + (d - 1 - 2 * k) * np.log(spectrum)
+    with_noise = (d - k) * (log_gaps(noise).sum(axis=0) - k * np.log(noise))
+    prior = [math.lgamma(m / 2) - m / 2 * math.log(math.pi) - math.log(2) for m in range(d, 0, -1)]
+    each = pairs / 2 - prior
+    penalty: Floats = np.cumsum(each) - each + with_noise / 2
     return _misfit(spectrum, n) + penalty + _n_parameters(d) * math.log(n / (2 * math.pi)) / 2
 
 

@@ -7,14 +7,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unmix import noise_floor
 from unmix.blocks import Blocks, Floats, own_cores
 from unmix.criteria import SCORES
 from unmix.errors import InputError
 from unmix.findings import Finding
 from unmix.gaussianity import looks_gaussian
 from unmix.inputs import as_recording, check_choice, check_separable
-from unmix.mapping import project
+from unmix.noise import memory
+from unmix.noise_floor import above_floor
 from unmix.sphering import UNIT_RATIO, NotFinite, Whitening, sphere
 
 
@@ -80,7 +80,7 @@ def reduce(
 ) -> tuple[Whitening, list[Finding]]:
     """The principal directions in which to look for sources, and the noise that was left out."""
     if n_components is None:
-        kept = noise_floor.above_floor(samples, full, ordered)
+        kept = above_floor(samples, full, ordered)
     else:
         count = as_count(samples, full, full.units, n_components, ordered)
         kept = full.principal(full.units, count)
@@ -119,25 +119,31 @@ def as_count(
 
 def _estimate(samples: Blocks, full: Whitening, criterion: str, ordered: bool) -> Dimension:
     n, p, rank = samples.n_samples, int(np.count_nonzero(full.deviation)), len(full.matrix)
-    eigenvalues = full.spectrum(full.units)
     if p >= n:  # channels and samples change places
+        eigenvalues = full.spectrum(full.units)
         scores = SCORES[criterion](eigenvalues, p)[: p // 2 + 1]
         count = int(scores.argmin())
         return Dimension(rank if rank - count <= n - 1 - rank else count, eigenvalues, scores)
 
     # A nearly flat channel lies under the noise, and would spoil every model of it.
     levels = (full.deviation / full.units)[full.deviation > 0]
-    d = max(rank - int(np.sum(levels * UNIT_RATIO < levels.max())), 1)
-    sphered = samples.map(project, full.mean, full.principal(full.units, d).matrix)
-    weakest = np.eye(d)[::-1]
-    independent = max(n / noise_floor.memory(sphered, weakest[: d // 2 + 1], 2, ordered), d)
+    d = max(rank - int(np.count_nonzero(levels * UNIT_RATIO < levels.max())), 1)
+    pca = full.principal(full.units)
+    weakest = pca.matrix[d - 1 :: -1]
+    independent = max(n / memory(samples, weakest[: d // 2 + 1], 2, ordered), d)
     # With few samples the last eigenvalues fall away, and no floor fits them.
-    scores = SCORES[criterion](eigenvalues[:d], independent)[: int(independent) // 2 + 1]
+    scores = SCORES[criterion](pca.eigenvalues[:d], independent)[: int(independent) // 2 + 1]
     count = int(scores.argmin())
     # The floor is at zero if more directions are null than noisy. And one eigenvalue is always
     # level with itself, so only its distribution can show it to be noise.
     if d - count <= p - rank or (
-        count == d - 1 and not looks_gaussian(sphered, weakest[:1], ordered)[0]
+        count == d - 1 and not _is_gaussian(samples, weakest[:1], pca.mean, ordered)
     ):
         count = d
-    return Dimension(count, eigenvalues, scores)
+    return Dimension(count, pca.eigenvalues, scores)
+
+
+def _is_gaussian(samples: Blocks, row: Floats, mean: Floats, ordered: bool) -> bool:
+    """Whether the one output that this row spheres may be. It is centred last, which is cheaper."""
+    output = samples.through(row).map(lambda y, centre: y - centre, row @ mean).cache()
+    return bool(looks_gaussian(output, np.eye(1), ordered)[0])
