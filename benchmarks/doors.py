@@ -36,6 +36,7 @@ INPUTS = {
     "256 x 100,000, float32, Fortran, to 24": (256, 100_000, np.float32, "F", 24, np.asarray),
     "256 x 70,000": (256, 70_000, np.float64, "C", None, np.asarray),
     "256 x 70,000, float32": (256, 70_000, np.float32, "C", None, np.asarray),
+    "256 x 20,000, pandas, to 24": (256, 20_000, np.float64, "C", 24, pd.DataFrame),
     "20,000 x 400, to 5": (20_000, 400, np.float64, "C", 5, np.asarray),
 }
 

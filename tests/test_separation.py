@@ -75,6 +75,26 @@ def test_any_real_array_is_accepted_and_left_alone(dtype, layout):
     assert result.transform(X).dtype == result.remove(X, [0]).dtype == expected
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("n", "p"), [(30_000, 5), (5000, 40), (600, 2500)])
+def test_maps_follow_their_formulas_over_many_blocks(n, p, layout):
+    X = LAYOUTS[layout](mixture(0, 4, n, p)[0] + 3)
+    result = unmix.separate(X, 4, method="fastica")
+    S = (X - result.mean) @ result.unmixing.T
+    assert_allclose(result.transform(X), S, atol=1e-10)
+    assert_allclose(result.inverse_transform(S), S @ result.mixing.T + result.mean, atol=1e-10)
+    assert_allclose(result.remove(X, 1), X - np.outer(S[:, 1], result.mixing[:, 1]), atol=1e-10)
+
+
+@pytest.mark.parametrize(("faintest", "offset"), [(1, 0), (1e-4, 0), (1, 1e5)])
+def test_float32_products_are_used_only_where_they_do_no_harm(faintest, offset):
+    _, A, S = mixture(k=24)
+    X = (S * np.geomspace(1, faintest, 24) @ A.T + offset).astype(np.float32)
+    whitening = unmix.whiten(X)
+    error = whitening.transform(X) - (X - whitening.mean) @ whitening.matrix.T
+    assert np.abs(error).mean(axis=0).max() < 2e-4
+
+
 def test_flat_and_tied_channels_are_named_and_survive_the_round_trip():
     X, _, S = mixture()
     X = np.column_stack([np.full(len(X), 0.1), X, X[:, 1] - X[:, 3]])

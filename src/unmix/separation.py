@@ -13,7 +13,7 @@ from unmix.blocks import Array, Floats, namespace
 from unmix.errors import SeparationWarning
 from unmix.findings import Finding
 from unmix.frames import is_frame, with_samples
-from unmix.mapping import apply, as_numbers, project, project_used, restore
+from unmix.mapping import apply, as_numbers, project, project_used, restore, subtract
 from unmix.summary import Tabular
 
 
@@ -120,16 +120,16 @@ class Separation(Tabular):
         """
         projection, incomplete = self._projection, []
 
-        def subtract(x: Array, mean: Array, unmixing: Array, mixing: Array) -> Array:
+        def without(x: Array, mean: Array, unmixing: Array, mixing: Array) -> Array:
             xp, s = namespace(x), projection(x, mean, unmixing)
             if not xp.all(known := xp.isfinite(s)):
                 incomplete.append(int(xp.count_nonzero(~xp.all(known, axis=0))))
                 s = xp.where(known, s, xp.zeros_like(s))
-            return x - mixing @ s
+            return subtract(x, s, mixing)
 
         chosen = as_numbers(components, len(self.rotation))
         matrices = self.mean, self.unmixing[chosen], self.mixing[:, chosen]
-        rest = apply(subtract, X, "X", len(self.mean), *matrices, channels=self.channels, out=out)
+        rest = apply(without, X, "X", len(self.mean), *matrices, channels=self.channels, out=out)
         if incomplete:
             message = f"Left {sum(incomplete):,} rows unchanged, because they have missing values."
             warnings.warn(message, SeparationWarning, stacklevel=2)
