@@ -23,7 +23,9 @@ def is_frame(X: object) -> bool:
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """The columns' labels as text, or `None` if `X` is not a frame."""
-    return tuple(map(str, X.columns)) if is_frame(X) else None
+    if not is_frame(X):
+        return None
+    return tuple(X.columns if _is(X, "polars") else map(str, X.columns.tolist()))
 
 
 def to_array(frame: Any, name: str, channels: Sequence[str] | None = None) -> NDArray[Any]:
@@ -34,30 +36,36 @@ def to_array(frame: Any, name: str, channels: Sequence[str] | None = None) -> ND
     polars = _is(frame, "polars")
     if (places := _places(frame, name, channels)) != list(range(frame.shape[1])):
         frame = frame[:, places] if polars else frame.iloc[:, places]
-    columns = frame.get_columns() if polars else [column for _, column in frame.items()]
-    if others := [f"{c.name} ({c.dtype})" for c in columns if not _holds_numbers(c)]:
+    types = frame.dtypes if polars else frame.dtypes.tolist()
+    if others := [i for i, dtype in enumerate(types) if not _holds_numbers(frame, i, dtype)]:
+        named = listing([f"{frame.columns[i]} ({types[i]})" for i in others])
         raise InputError(
-            f"{name} has columns that are not real numbers: {listing(others)}. "
+            f"{name} has columns that are not real numbers: {named}. "
             "Drop them, or convert them to numbers."
         )
-    single = all(str(column.dtype).lower() in ("float32", "float[pyarrow]") for column in columns)
+    kinds = {str(dtype).lower() for dtype in set(types)}
+    single = kinds <= {"float32", "float[pyarrow]"}
     if polars:
-        library = sys.modules["polars"]
-        return np.asarray(frame.cast(library.Float32 if single else library.Float64).to_numpy())
-    if any(column.dtype == object for column in columns):
+        if kinds not in ({"float32"}, {"float64"}):
+            frame = frame.cast(sys.modules["polars"].Float64)
+        return np.asarray(frame.to_numpy())
+    if "object" in kinds:
         frame = frame.astype("Float64")  # pandas.NA has no float value
     return np.asarray(frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan))
 
 
 def with_samples(frame: Any, samples: NDArray[Any], channels: Sequence[str] | None) -> Any:
     """A copy of the frame, with new values in the columns that `to_array` took from it."""
-    columns = zip(_places(frame, "X", channels), samples.T, strict=True)
+    places = _places(frame, "X", channels)
     if _is(frame, "polars"):
         series, names = sys.modules["polars"].Series, frame.columns
+        columns = zip(places, samples.T, strict=True)
         return frame.with_columns(series(names[i], x, nan_to_null=True) for i, x in columns)
+    if places == list(range(frame.shape[1])):  # as pandas documents for keeping a subclass
+        whole = frame._constructor(samples, index=frame.index, columns=frame.columns, copy=False)
+        return whole.__finalize__(frame)
     frame = frame.copy()
-    for place, values in columns:
-        frame.isetitem(place, values)
+    frame.isetitem(places, samples)
     return frame
 
 
@@ -80,7 +88,8 @@ def _places(frame: Any, name: str, channels: Sequence[str] | None) -> list[int]:
             f"Several columns are called {listing(repeated)}, so {name} cannot be matched by name. "
             "Give the same columns, in the same order, as when the model was fitted."
         )
-    return [names.index(channel) for channel in channels]
+    place_of = {column: place for place, column in enumerate(names)}
+    return [place_of[channel] for channel in channels]
 
 
 def _are_numbered(names: Sequence[str]) -> bool:
@@ -88,11 +97,11 @@ def _are_numbered(names: Sequence[str]) -> bool:
     return all(name in (str(i), f"column_{i}") for i, name in enumerate(names))
 
 
-def _holds_numbers(column: Any) -> bool:
-    if _is(column, "polars", "Series"):
-        return bool(column.dtype.is_numeric() or column.dtype.to_python() in (bool, type(None)))
-    return column.dtype.kind in "biuf" or (
-        sys.modules["pandas"].api.types.infer_dtype(column) in REAL_OBJECTS
+def _holds_numbers(frame: Any, place: int, dtype: Any) -> bool:
+    if not hasattr(dtype, "kind"):  # Polars
+        return bool(dtype.is_numeric() or dtype.to_python() in (bool, type(None)))
+    return dtype.kind in "biuf" or (
+        sys.modules["pandas"].api.types.infer_dtype(frame.iloc[:, place]) in REAL_OBJECTS
     )
 
 
