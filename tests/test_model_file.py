@@ -1,5 +1,6 @@
 import json
 from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from unmix import Component, Finding, InputError, Separation, load, model_file
+from unmix import AudioSeparation, Component, Finding, InputError, Separation, load, model_file
 
 ARRAYS = ["mean", "sphering", "rotation", "unmixing", "mixing", "eigenvalues"]
 
@@ -122,6 +123,27 @@ def test_plain_numpy_reads_the_documented_format(saved):
     assert (header["format"], header["version"], header["kind"]) == ("unmix", 1, "matrix")
     assert (header["channels"], header["rate"]) == (["E0", "E1", "E2"], 250)
     assert header["components"][0].keys() == asdict(model.components[0]).keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("matrix", Separation), ("plain", AudioSeparation), ("room", AudioSeparation)],
+)
+def test_files_of_the_first_release_open_whole(name, kind):
+    """That release wrote these. Never write them again: add files for a new version."""
+    path = Path(__file__).parent / "models" / f"{name}-1.npz"
+    model = load(path)
+    assert type(model) is kind
+    with np.load(path) as file:
+        arrays = dict(file)
+    header = json.loads(str(arrays.pop("header")))
+    assert header["version"] == 1
+    for member, stored in arrays.items():
+        np.testing.assert_allclose(getattr(model, member), stored, rtol=1e-12)
+    for key in header.keys() - {"format", "version", "kind"}:
+        assert json.loads(json.dumps(getattr(model, key), default=asdict)) == header[key]
+    X = np.random.default_rng(0).laplace(size=(1000, 2)) @ model.mixing.T + model.mean
+    np.testing.assert_allclose(model.remove(X, [0, 1]) - model.mean, 0, atol=1e-9)
 
 
 def test_the_path_is_used_as_given_and_the_bytes_are_reproducible(saved):

@@ -10,6 +10,7 @@ import os
 import zipfile
 from collections.abc import Mapping
 from dataclasses import MISSING, Field, fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from types import UnionType
 from typing import IO, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -52,7 +53,9 @@ def write(path: str | os.PathLike[str], kind: str, model: Any) -> None:
     """Write `model` to exactly `path`, whole or not at all."""
     arrays = {name: np.asarray(getattr(model, name), np.float64) for name in SHAPES[kind]}
     header = {"format": FORMAT, "version": VERSION, "kind": kind}
-    header |= {f.name: getattr(model, f.name) for f in _saved(model) if f.name not in arrays}
+    header |= {
+        f.name: getattr(model, f.name) for f, _ in _saved(model.__class__) if f.name not in arrays
+    }
     text = json.dumps(header, default=lambda v: vars(v) if is_dataclass(v) else v.item())
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez(file, allow_pickle=False, header=text, **arrays)
@@ -82,8 +85,11 @@ def read(path: str | os.PathLike[str], kinds: Mapping[str, type[Model]]) -> Mode
     return model
 
 
-def _saved(model: Any) -> list[Field[Any]]:
-    return [field for field in fields(model) if field.metadata != UNSAVED]
+@cache
+def _saved(cls: Any) -> list[tuple[Field[Any], Any]]:
+    """The fields that go into the file, each with its type."""
+    hints = get_type_hints(cls)
+    return [(field, hints[field.name]) for field in fields(cls) if field.metadata != UNSAVED]
 
 
 def _damaged(cause: str) -> InputError:
@@ -137,7 +143,7 @@ def _matrix(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         raise _damaged(f"{name!r} holds {array.dtype}, not float64")
     if not np.isfinite(array).all():
         raise _damaged(f"{name!r} holds values that are not finite")
-    return array.astype(np.float64)  # In this machine's byte order.
+    return array.astype(np.float64, copy=False)  # In this machine's byte order.
 
 
 def _check_sizes(model: object, arrays: dict[str, np.ndarray], shapes: dict[str, str]) -> None:
@@ -157,13 +163,12 @@ def _check_sizes(model: object, arrays: dict[str, np.ndarray], shapes: dict[str,
 
 def _record(cls: Any, stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
     """Build a dataclass. Unknown keys are ignored, and absent ones take their defaults."""
-    hints = get_type_hints(cls)
     values = {}
-    for field in _saved(cls):
+    for field, hint in _saved(cls):
         if field.name in arrays:
             values[field.name] = arrays[field.name]
         elif field.name in stored:
-            values[field.name] = _value(hints[field.name], stored[field.name], field.name)
+            values[field.name] = _value(hint, stored[field.name], field.name)
         elif field.default is MISSING:
             raise _damaged(f"{field.name!r} is missing")
     return cls(**values)
@@ -171,6 +176,8 @@ def _record(cls: Any, stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
 
 def _value(hint: Any, stored: Any, name: str) -> Any:
     """Turn a JSON value into the type that `hint` names."""
+    if type(stored) is hint or (hint is float and type(stored) is int):
+        return stored
     origin, options = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):  # Only ``X | None``.
         return None if stored is None else _value(options[0], stored, name)
@@ -179,7 +186,5 @@ def _value(hint: Any, stored: Any, name: str) -> Any:
     if is_dataclass(hint) and isinstance(stored, dict):
         return _record(hint, stored, {})
     if origin is Literal and stored in options:
-        return stored
-    if type(stored) is hint or (hint is float and type(stored) is int):
         return stored
     raise _damaged(f"{name!r} cannot be {stored!r:.40}")
