@@ -73,6 +73,21 @@ def test_missing_and_invalid_samples_are_no_evidence():
     assert unmix.find_artefacts(result, X, "Fp1", valid=BLINKS < 1).components == ()
 
 
+@pytest.mark.parametrize("every", [8, 40])
+def test_the_filter_bridges_short_gaps(every):
+    result = fit(X, method="fastica")
+    holed = np.where(np.arange(len(X))[:, None] % every == 0, np.nan, X)
+    whole, found = (unmix.find_artefacts(result, x, "Fp1").matches[0] for x in (X, holed))
+    assert (found.component, found.events) == (whole.component, whole.events)
+    assert found.prominence == pytest.approx(whole.prominence, rel=0.2)
+
+
+def test_a_channel_that_the_fit_left_out_may_be_missing():
+    holed = np.where((np.arange(6) == 3) & (np.arange(len(X))[:, None] > 100), np.nan, X)
+    result = fit(holed, method="fastica")
+    assert unmix.find_artefacts(result, holed, "Fp1").components == (carrier(result, X, BLINKS),)
+
+
 @pytest.mark.parametrize(
     ("like", "cause"),
     [

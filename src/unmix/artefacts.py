@@ -5,7 +5,7 @@ channel must first show events, brief deflections far above its usual level. A c
 artefact if it correlates with the channel and, at those events, rises far above its own.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import maximum_filter1d
 
-from unmix.blocks import Blocks, Indices, own_cores
+from unmix.blocks import Blocks, Floats, own_cores
 from unmix.errors import InputError
 from unmix.filtering import high_pass
 from unmix.findings import listing
@@ -127,16 +127,19 @@ def find_artefacts(
     rate = (result.rate or USUAL_RATE) if rate is None else rate
     check_positive(rate, "rate")
     samples = as_samples(X, "X", len(result.mean), result.channels)
-    references = _references(like, samples, result.channels)
-    signals = np.column_stack([*references.values(), result.transform(samples)])
-    usable = np.isfinite(signals).all(axis=1)
-    usable &= True if valid is None else as_mask(valid, len(samples))
+    table, references = _with_references(like, samples, result.channels)
+    weights = np.zeros((len(references) + len(result.rotation), table.shape[1]))
+    weights[range(len(references)), list(references.values())] = 1
+    weights[len(references) :, : samples.shape[1]] = result.unmixing
+    usable = np.isfinite(table).all(axis=1, where=weights.any(axis=0))
+    usable &= True if valid is None else as_mask(valid, len(table))
     if usable.sum() < 2:
         raise InputError("The channels to follow have no samples where the others do. Name others.")
-    joints = as_breaks(() if breaks is None else breaks, len(samples))
+    channels = replace(
+        Blocks.of(table), breaks=as_breaks(() if breaks is None else breaks, len(table))
+    )
     with own_cores():
-        usable[_glitches(samples, references.values(), usable, joints, rate)] = False
-        filtered = _in_band(replace(Blocks.of(signals), breaks=joints).where(usable), rate)
+        filtered = _in_band(Rows(channels, usable), weights, rate)
     sources = filtered[len(references) :]
     lengths = np.sqrt(np.vecdot(sources, sources)).clip(np.finfo(float).tiny)
     spacing, reach = (max(1, round(time * rate)) for time in (SPACING, REACH))
@@ -157,55 +160,47 @@ def find_artefacts(
     return Artefacts(tuple(matches))
 
 
-def _references(like: Any, X: NDArray[Any], names: Sequence[str] | None) -> dict[str, NDArray[Any]]:
+def _with_references(
+    like: Any, X: NDArray[Any], names: Sequence[str] | None
+) -> tuple[NDArray[Any], dict[str, int]]:
+    """`X` and any signals to follow that it lacks, and the column of each that is followed."""
     if np.ndim(like) == 1 and len(like) == len(X) > X.shape[1]:
         like = {"reference": like}
-    if isinstance(like, Mapping):
-        signals = {
-            str(name): as_samples(np.reshape(x, (-1, 1)), "like") for name, x in like.items()
-        }
-        if any(len(signal) != len(X) for signal in signals.values()):
+    if not isinstance(like, Mapping):
+        columns = [_column(one, X.shape[1], names) for one in (like if np.ndim(like) else [like])]
+        return X, {names[i] if names else f"channel-{i}": i for i in columns}
+    references = {}
+    for name, values in like.items():
+        signal = as_samples(np.reshape(values, (-1, 1)), "like")[:, 0]
+        if len(signal) != len(X):
             raise InputError(f"Each signal in like must have {len(X):,} samples, as X has.")
-        return signals
-    signals = {}
-    for channel in like if np.ndim(like) else [like]:
-        column = (
-            names.index(channel)
-            if names and isinstance(channel, str) and channel in names
-            else channel
+        # In two columns, a glitch would not be seen to strike one channel alone.
+        same = (i for i, own in enumerate(X.T) if np.array_equal(signal, own, equal_nan=True))
+        references[str(name)] = column = next(same, X.shape[1])
+        X = X if column < X.shape[1] else np.column_stack([X, signal])
+    return X, references
+
+
+def _column(channel: object, n_channels: int, names: Sequence[str] | None) -> int:
+    if names and isinstance(channel, str) and channel in names:
+        return names.index(channel)
+    if not isinstance(channel, Integral) or not 0 <= int(channel) < n_channels:
+        raise InputError(
+            f"like must give columns from 0 to {n_channels - 1}, a mapping of names to "
+            f"signals, or the fit's own names: {listing(names or ['it has none'])}."
         )
-        if not isinstance(column, Integral) or not 0 <= int(column) < X.shape[1]:
-            raise InputError(
-                f"like must give columns from 0 to {X.shape[1] - 1}, a mapping of names to "
-                f"signals, or the fit's own names: {listing(names or ['it has none'])}."
-            )
-        signals[names[int(column)] if names else f"channel-{column}"] = X[:, int(column)]
-    return signals
+    return int(channel)
 
 
-def _glitches(
-    X: NDArray[Any],
-    references: Iterable[NDArray[Any]],
-    usable: NDArray[np.bool],
-    breaks: Indices,
-    rate: float,
-) -> list[int]:
-    """The rows that a fit would leave out as glitches. One of them can outweigh every blink."""
-    others = [x for x in references if not any(np.array_equal(x.ravel(), own, True) for own in X.T)]
-    channels = replace(Blocks.of(np.column_stack([X, *others])), breaks=breaks)
-    data = prepare(Rows(channels, usable), channels.n_channels, True, BAND[0] / rate)
-    return list(data.rows.noted("glitches").samples)
-
-
-def _in_band(signals: Blocks, rate: float) -> Signal:
-    """The signals filtered, with a row for each."""
+def _in_band(rows: Rows, weights: Floats, rate: float) -> Signal:
+    """Sums of the channels with these weights, filtered, and without the rows that a fit would
+    leave out: one glitch can outweigh every blink."""
     low, high = (hertz / rate for hertz in BAND)
-    wide = high_pass(signals, low)
-    band = wide.collect(np.float64)
+    data = prepare(rows, rows.everything.n_channels, True, low)
+    band: Signal = data.sphered.through(weights @ data.kept.inverse).collect(np.float64)
     if high < 0.5:
-        stored = replace(Blocks.of(band.T), breaks=wide.breaks)
-        band -= high_pass(stored, high).collect(np.float64)
-    return np.asarray(band)
+        band -= high_pass(Blocks.of(band.T), high).collect(np.float64)
+    return band
 
 
 def _events(reference: Signal, spacing: int, reach: int) -> NDArray[np.intp]:
