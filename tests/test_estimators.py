@@ -116,6 +116,17 @@ def test_ica_names_columns():
 # FastICA
 
 
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (np.inf, "infinity")])
+@pytest.mark.parametrize("method", ["transform", "inverse_transform"])
+def test_fastica_refuses_what_is_not_finite_even_in_a_feature_of_no_weight(method, value, cause):
+    given = np.column_stack([X, np.ones(len(X))])
+    fitted = FastICA(4).fit(given)
+    given = given if method == "transform" else fitted.transform(given)
+    given[7, -1] = value
+    with pytest.raises(ValueError, match=cause):
+        getattr(fitted, method)(given)
+
+
 def cubic(x, gain):
     return gain * x**3, (3 * gain * x**2).mean(axis=-1)
 

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import decomposition
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import assert_all_finite, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from unmix.assessment import arrange
 from unmix.blocks import Array, Blocks, Floats, own_cores, unit_rows
 from unmix.errors import InputError
+from unmix.estimators.validation import FLOATS, as_checked
 from unmix.estimators.whitening import principal_axes
 from unmix.inputs import as_samples
 from unmix.mapping import apply, project, restore
@@ -27,7 +28,6 @@ from unmix.solvers.interface import MIN_TOL
 from unmix.solvers.rotations import nearest_rotation
 from unmix.sphering import Whitening
 
-FLOATS = [np.float64, np.float32]
 # scikit-learn's tol bounds 1 - cos of a step, and a step is the gradient over the curvature. This
 # times √tol is a gradient that meets it for all but Gaussian pairs, and maps default to default.
 GRADIENT_PER_ROOT_TOL = 0.01
@@ -65,18 +65,22 @@ class FastICA(decomposition.FastICA):  # type: ignore[misc]
     def transform(self, X: ArrayLike, copy: bool = True) -> NDArray[Any]:
         """The sources in `X`, of shape (n_samples, n_components)."""
         check_is_fitted(self, "components_")
-        samples = validate_data(self, X, dtype=FLOATS, reset=False)
+        samples = as_checked(X, dtype=FLOATS, estimator=self, input_name="X")
+        validate_data(self, X, reset=False, skip_check_array=True)
         return self._mapped(project, samples, self.components_)
 
     def inverse_transform(self, X: ArrayLike, copy: bool = True) -> NDArray[Any]:
         """The features that the sources `X` add up to."""
         check_is_fitted(self, "components_")
-        return self._mapped(restore, check_array(X, dtype=FLOATS), self.mixing_)
+        return self._mapped(restore, as_checked(X, dtype=FLOATS), self.mixing_)
 
     def _mapped(self, function: Any, X: NDArray[Any], matrix: Floats) -> NDArray[Any]:
         mean = self.mean_ if self.whiten else np.zeros(self.n_features_in_)
         samples = X.astype(np.result_type(X, matrix), copy=False)
-        return np.asarray(apply(function, samples, "X", matrix.shape[1], mean, matrix))
+        outputs: NDArray[Any] = apply(function, samples, "X", matrix.shape[1], mean, matrix)
+        if not np.isfinite(outputs[:, 0]).all():  # any such value reaches every output of its row
+            assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
+        return outputs
 
     def _fit(self, X: ArrayLike) -> NDArray[Any]:
         """Set the attributes, and return the checked samples."""

@@ -6,8 +6,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from unmix.estimators.validation import as_checked
 from unmix.frames import column_names, is_frame
 from unmix.inputs import as_samples
 from unmix.pipeline import separate
@@ -79,7 +80,7 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     ) -> Self:
         """Separate `X`. `y` is ignored; `valid` and `breaks` are as for `separate`."""
         samples = self._samples(X, reset=True)
-        options = {name: getattr(self, name) for name in ICA._get_param_names()}
+        options = {name: getattr(self, name) for name in PARAMETERS}
         result = separate(samples, valid=valid, breaks=breaks, channels=column_names(X), **options)
         self.separation_ = result
         self.components_, self.mixing_, self.mean_ = result.unmixing, result.mixing, result.mean
@@ -103,9 +104,8 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         if place_of(X) != "memory":
             self._samples(outline(X)[:1], reset=reset)
             return X
-        samples = check_array(
+        samples = as_checked(
             as_samples(X) if is_frame(X) or np.ma.isMaskedArray(X) else X,
-            ensure_all_finite=False,
             ensure_min_features=2 if reset else 1,
             estimator=self,
         )
@@ -117,3 +117,7 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+# Those that `separate` takes: a subclass may add others.
+PARAMETERS = tuple(ICA().get_params())
