@@ -161,6 +161,21 @@ def test_fieldtrip_trials_are_joined_with_breaks():
     assert (recording.channels, recording.rate, recording.breaks) == (("a", "b", "c"), 100, (500,))
 
 
+@pytest.mark.parametrize("split", [500, 600])
+def test_runs_in_a_cell_array_may_have_a_column_for_each_channel(split):
+    runs = np.empty(2, object)
+    runs[:] = [X[:split], X[split:]]
+    recording = read(save("mat", runs=runs))
+    assert_array_equal(recording.data, X)
+    assert recording.breaks == (split,)
+
+
+def test_an_array_of_structures_names_the_channels():
+    places = np.array([(name, 1.0) for name in "abc"], [("labels", object), ("X", object)])
+    recording = read(save("mat", EEG={"data": X.T, "srate": 128, "chanlocs": places}))
+    assert (recording.channels, recording.rate) == (("a", "b", "c"), 128)
+
+
 def test_both_versions_of_a_real_mat_file_agree(shared_data):
     old, new = (read(shared_data / f"formats/mat/fieldtrip_cnt_raw_v{v}.mat") for v in (7, 73))
     assert_array_equal(old.data, new.data)

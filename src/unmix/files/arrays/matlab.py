@@ -1,20 +1,26 @@
-"""MATLAB files: read by pymatreader in every version, and written by SciPy as version 5."""
+"""MATLAB files, through SciPy. Version 7.3 is HDF5, which it leaves to pymatreader."""
 
 import warnings
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from unmix.errors import InputError
 
+HDF5 = 2  # The number that SciPy gives to version 7.3.
+
 
 def load(path: Path) -> dict[str, Any]:
     """The file's variables, with a dictionary for each structure and a list for each cell array."""
-    from pymatreader import read_mat
+    from scipy.io.matlab import loadmat, matfile_version
 
     try:
-        with warnings.catch_warnings(action="ignore"):  # It warns of each object that it skips.
-            variables = read_mat(path)
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # Of objects.
+            if matfile_version(file)[0] < HDF5:
+                variables = _plain(loadmat(file, simplify_cells=True))
+            else:
+                variables = import_module("pymatreader").read_mat(path)
     except MemoryError:
         raise
     except Exception as error:  # SciPy, zlib and HDF5 each fail in several ways of their own.
@@ -23,6 +29,17 @@ def load(path: Path) -> dict[str, Any]:
             "with save -v7."
         ) from error
     return {name: variables[name] for name in sorted(variables) if name[0].isalpha()}
+
+
+def _plain(value: Any) -> Any:
+    """SciPy's values in pymatreader's form: an array of structures is a structure of lists."""
+    if isinstance(value, dict):
+        return {key: _plain(field) for key, field in value.items()}
+    if isinstance(value, list) or getattr(value, "dtype", None) == "O":
+        items = list(map(_plain, value if isinstance(value, list) else value.ravel()))
+        alike = items and all(isinstance(x, dict) and x.keys() == items[0].keys() for x in items)
+        return {key: [item[key] for item in items] for key in items[0]} if alike else items
+    return value
 
 
 def save(file: BinaryIO, variables: Mapping[str, Any]) -> None:

@@ -46,15 +46,15 @@ def from_variables(
     }
 
     array, labels, starts = fields[name], {}, []
+    if channel_axis is None and name.endswith(".trial"):
+        channel_axis = 0
     if isinstance(array, list):
-        lengths = [trial.shape[1] for trial in array]
+        channel_axis, lengths = _trial_axes(array, channel_axis)
         labels = {"trial": Label(np.repeat(np.arange(len(array)), lengths), "label")}
         notes += (f"Joined the {len(array)} trials of {name} end to end.",)
         starts = np.cumsum(lengths)[:-1].tolist()
-        array, channel_axis = np.hstack(array), 0
+        array = np.concatenate(array, axis=1 - channel_axis)
     texts = [_texts(value) for key, value in beside.items() if re.fullmatch(NAMES, key)]
-    if channel_axis is None and name.endswith(".trial"):
-        channel_axis = 0
     recording = from_matrix(array, name, channel_axis)
     plain = {key: value for key, value in beside.items() if "." not in key and _is_plain(value)}
     return replace(
@@ -84,14 +84,25 @@ def _flatten(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
 
 
 def _size(value: Any) -> int:
-    """How many numbers an array, or a list of trials of (channels, samples), holds. Else 0."""
+    """How many numbers an array, or a list of matrices with a side in common, holds. Else 0."""
     if isinstance(value, list):
-        alike = all(
-            _size(t) and getattr(t, "ndim", 0) == 2 and len(t) == len(value[0]) for t in value
-        )
-        return sum(map(_size, value)) if alike else 0
+        matrices = all(_size(trial) and getattr(trial, "ndim", 0) == 2 for trial in value)
+        return sum(map(_size, value)) if matrices and _common_axes(value) else 0
     numbers = isinstance(value, np.ndarray) and value.dtype.kind in "biufc" and value.size > 1
     return int(value.size) if numbers else 0
+
+
+def _common_axes(trials: list[NDArray[Any]]) -> list[int]:
+    return [axis for axis in (0, 1) if len({trial.shape[axis] for trial in trials}) == 1]
+
+
+def _trial_axes(trials: list[NDArray[Any]], channel_axis: int | None) -> tuple[int, list[int]]:
+    """The axis of the channels, which unless given is the shorter; and each trial's length."""
+    common = _common_axes(trials)
+    axis = min(common, key=trials[0].shape.__getitem__) if channel_axis is None else channel_axis
+    if axis not in common:
+        raise InputError(f"its trials differ along axis {axis}. Give --channel-axis {1 - axis}.")
+    return axis, [trial.shape[1 - axis] for trial in trials]
 
 
 def _is_vector(value: Any) -> bool:

@@ -1,8 +1,9 @@
 """Tables: text (plain or compressed), Parquet and Excel workbooks.
 
 ``text`` and ``workbook`` give lines of UTF-8, in which ``layout`` finds the separator and the
-header, and ``cells`` parses the rows with Polars. ``columns`` makes a recording of them, with
-``roles`` to tell channels from clocks and labels, and ``timing`` to find the rate.
+header, and ``numbers`` the decimal mark. ``cells`` parses the rows with Polars. ``columns`` makes a
+recording of them, with ``roles`` to tell channels from clocks and labels, and ``timing`` to find
+the rate.
 """
 
 import re

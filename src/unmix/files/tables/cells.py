@@ -7,7 +7,8 @@ import polars as pl
 
 from unmix.errors import InputError
 from unmix.files.recording import Fault
-from unmix.files.tables.layout import COMMENT, MISSING, Layout
+from unmix.files.tables.layout import COMMENT, Layout
+from unmix.files.tables.numbers import MISSING
 
 SUMMARY = r"(?i)\s*(grand )?(totals?|sum|mean|average)\W*"
 

@@ -75,7 +75,8 @@ def _form_of(frame: pl.DataFrame) -> Form:
 
 def _matrix(columns: Sequence[pl.Series]) -> np.ndarray:
     """A row of floats for each column, with NaN where it is null."""
-    return np.array([(c if c.dtype.is_float() else c.cast(pl.Float64)).to_numpy() for c in columns])
+    floats = [column if column.dtype.is_float() else column.cast(pl.Float64) for column in columns]
+    return pl.DataFrame(floats).to_numpy().T
 
 
 def _keeping(form: Form, names: Sequence[str]) -> Form:

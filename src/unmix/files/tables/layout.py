@@ -5,32 +5,32 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, compress, pairwise
 from statistics import mode
-from typing import TypeVar
 
 from unmix.errors import InputError
 from unmix.files.form import Form
 from unmix.files.recording import distinct
+from unmix.files.tables.numbers import (
+    NUMBER,
+    holds_numbers,
+    marks,
+    refuse_grouped_digits,
+    spread,
+    tally,
+)
 from unmix.files.tables.roles import is_label_name
 
 HEAD_LINES = 400  # The later half stands for the data, so a preamble may be 200 lines long.
 HEAD_BYTES = 500_000  # Fewer lines of a wide table, as every cell of them is examined in Python.
 FEWEST_HEAD_LINES = 8  # A title, a header, units, and rows enough to outvote them.
+VOTERS = 9  # Lines that choose the separator.
 
-COMMENT = r"^\s*(#|%|//)"
+COMMENT_MARKS = ("#", "%", "//")
+COMMENT = rf"^\s*({'|'.join(COMMENT_MARKS)})"
 ERROR_CELL = r"#(N/A|[A-Z/0]+[!?])"  # A spreadsheet's #DIV/0! does not start a comment.
-MISSING = ("", "-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "-nan", "null", "none")
-# Anything meant as a number, even with grouped digits or a unit. Its column must then parse or be
-# refused: it must not pass for text.
-NUMBER = re.compile(
-    r"[($€£]?[-+\u2212]?(\d+([ ,.'\xa0\u202f]\d{3})*([.,]\d+( ?[^\W\d]{1,3})?|\.)?|[.,]\d+|inf)"
-    r"(e[-+\u2212]?\d+)?( ?[%)-])?",
-    re.IGNORECASE,
-)
 
 Row = Sequence[str]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,20 @@ def find_layout(text: bytes) -> Layout:
         raise InputError(f"line {number} is not text. Copy it again, or save it as CSV in UTF-8.")
     lines = _head(text)
     content = {n: line for n, line in lines.items() if not _is_comment(line)}
-    separator = mode(map(_separator, _later_half(list(content.values())) or [""]))
-    rows = {n: _split(line, separator) for n, line in content.items()}
-    sample = _later_half(list(rows.values()))
+    later = list(content.values())[len(content) // 2 :]
+    separator = mode(map(_separator, spread(later, VOTERS) or [""]))
+    sample = [_split(line, separator) for line in later]
     width = mode(map(len, sample or [[]]))
     columns = list(zip(*(row for row in sample if len(row) == width), strict=True))
-    numeric = [_holds_numbers(column) for column in columns]
+    numeric = [holds_numbers(column) for column in columns]
 
-    data = [n for n, row in rows.items() if _is_data(row, numeric)]
+    rows: dict[int, Row] = {}
+    data: list[int] = []  # The first two rows of numbers.
+    for n, line in content.items():
+        rows[n] = _split(line, separator)
+        data += [n] if _is_data(rows[n], numeric) else []
+        if len(data) == 2:
+            break
     if not data:
         raise InputError(
             "it has no rows of numbers. Give a table with a column for each channel, "
@@ -87,16 +93,13 @@ def find_layout(text: bytes) -> Layout:
     numeric = [
         holds and not is_label_name(name) for holds, name in zip(numeric, given, strict=True)
     ]
-    numbers = " ".join(cell for column in columns for cell in column if NUMBER.fullmatch(cell))
-    both = re.search(r"(,)\d{3}\.|(\.)\d{3},", numbers)  # 1,234.5 shows which mark is which.
-    thousands = both[1] or both[2] if both else ""
+    decimal_comma, thousands = marks(list(chain(*columns)), separator)
     for name, column, holds in zip(names, columns, numeric, strict=True):
         if holds and not thousands:
-            _refuse_grouped_digits(name, column)
-    has_commas = "," in numbers or (separator == ";" and "." not in numbers)
+            refuse_grouped_digits(name, column)
     return Layout(
         form=Form(columns=names, headings=tidied, comments=comments, separator=separator),
-        decimal_comma=has_commas and thousands != ",",
+        decimal_comma=decimal_comma,
         thousands=thousands,
         skip_lines=max(n for n in lines if n < start) + 1 if headings else start,
         numeric=tuple(numeric),
@@ -119,11 +122,7 @@ def _head(text: bytes) -> dict[int, str]:
 
 
 def _is_comment(line: str) -> bool:
-    return bool(re.match(COMMENT, line)) and not re.match(ERROR_CELL, line)
-
-
-def _later_half(items: list[T]) -> list[T]:
-    return items[len(items) // 2 :]
+    return line.lstrip().startswith(COMMENT_MARKS) and not re.match(ERROR_CELL, line)
 
 
 def _separator(line: str) -> str:
@@ -138,27 +137,18 @@ def _separator(line: str) -> str:
 
 
 def _split(line: str, separator: str) -> Row:
-    line = line.strip() if separator == " " else line
-    if '"' not in line:
-        return line.split() if separator == " " else [c.strip() for c in line.split(separator)]
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
-
-
-def _filled(cells: Row) -> list[str]:
-    return [cell for cell in cells if cell.lower() not in MISSING]
-
-
-def _holds_numbers(column: Row) -> bool:
-    filled = _filled(column)
-    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) >= len(filled)
+    if '"' in line:
+        line = line.strip() if separator == " " else line
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    else:
+        cells = line.split(None if separator == " " else separator)
+    return list(map(str.strip, cells))
 
 
 def _is_data(row: Row, numeric: Sequence[bool]) -> bool:
     """Whether the row has more numbers than words, where numbers belong."""
-    filled = _filled([cell for cell, holds in zip(row, numeric, strict=False) if holds])
-    numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in filled)
-    return 2 * numbers > len(filled) and 2 * len(row) > len(numeric)
+    numbers, words = tally(compress(row, numeric))
+    return numbers > words and 2 * len(row) > len(numeric)
 
 
 def _headings(above: dict[int, Row], columns: Sequence[Row]) -> dict[int, Row]:
@@ -193,7 +183,7 @@ def _names_the_rows(column: Row) -> bool:
     """Whether these are words, or the rising whole numbers that R gives to rows with no names."""
     whole = all(cell.isdecimal() for cell in column)
     rising = whole and all(int(a) < int(b) for a, b in pairwise(column))
-    return rising or not _holds_numbers(column)
+    return rising or not holds_numbers(column)
 
 
 def _numbers_the_columns(first: Row, second: Row) -> bool:
@@ -206,17 +196,8 @@ def _numbers_the_columns(first: Row, second: Row) -> bool:
 
 
 def _tidy(name: str) -> str:
+    if name[:1].isalnum() and name.isprintable():
+        return name
     name = "".join(c if c.isprintable() else " " for c in name).strip()
     name = re.sub(r"^'(.*)'$|^'([=+\-@].*)", r"\1\2", name)  # Quoted, or made inert.
     return re.sub(r"^\^.*\$$", r"'\g<0>'", name)  # Polars would take ^...$ for a pattern.
-
-
-def _refuse_grouped_digits(name: str, column: Row) -> None:
-    """Among cells like 987, the cell 1,234 may be a thousand or may be one."""
-    marked = [cell for cell in column if re.search(r"\d[.,]", cell)]
-    grouped = marked and all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked)
-    if grouped and any(re.fullmatch(r"-?\d{3}", cell) for cell in column):
-        raise InputError(
-            f"in column {name!r}, {marked[0]!r} could be a fraction or thousands. "
-            "Save the table without thousands separators."
-        )

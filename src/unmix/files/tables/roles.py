@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
+from itertools import compress, islice
 
 import numpy as np
 import polars as pl
@@ -9,22 +11,24 @@ import polars as pl
 from unmix.files.recording import Label
 
 UNIT = r"([ _]?([(\[].*[)\]]|[mµun]?s|m?secs?|(milli|micro)?seconds|utc|channel|id|no|number))?"
-TIME_NAME = rf"(elapsed|unix)?[ _]?(time[ _]?stamps?|times?|date[ _]?time|date){UNIT}"
-LABEL_NAME = (
+_named = partial(re.compile, flags=re.IGNORECASE)
+TIME_NAME = _named(rf"(elapsed|unix)?[ _]?(time[ _]?stamps?|times?|date[ _]?time|date){UNIT}")
+LABEL_NAME = _named(
     rf"(sample[ _]?)?(index|counter|id|number){UNIT}|unnamed: \d+|__index_level_\d+__"
     rf"|(class|label|marker|trigger|stim|stimulus|event|trial|epoch|subject|condition)s?{UNIT}"
 )
 # These may also name a measurement (T for temperature), so the column must rise as well.
-CLOCK_NAME = rf"(t|s|ms|sec|seconds|n|sample|frame|row){UNIT}"
+CLOCK_NAME = _named(rf"(t|s|ms|sec|seconds|n|sample|frame|row){UNIT}")
 # These may be the very sensors to separate, so they must be slow or lie beside biosignals as well.
-AUXILIARY_NAME = (
+AUXILIARY_NAME = _named(
     r"(.*[\W_])?(acc(el\w*|[xyz])?|gyro\w*|analog(ue)?|digital|aux\w*|battery|status"
     r"|not[ _]used|unused|reserved|other)([\W\d_].*)?"
 )
-BIOSIGNAL_NAME = r"(.*[\W_])?(eeg|exg|ecg|emg|meg)([\W\d_].*)?"
+BIOSIGNAL_NAME = _named(r"(.*[\W_])?(eeg|exg|ecg|emg|meg)([\W\d_].*)?")
 MOMENT = r"^\W*(\d{1,2}:\d\d|\d{1,4}[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d)"  # A time or a date.
 
-ROWS_EXAMINED = 10_000  # A signal betrays itself long before this.
+ROWS_EXAMINED = 10_000  # A signal betrays itself long before this,
+FIRST_ROWS = 64  # and most do within these.
 FEWEST_ROWS = 5  # In fewer, a signal may rise evenly by chance.
 JITTER = 0.5  # A clock's steps, rounded or late, stay this near their median; sorted values' don't.
 REGULAR_SHARE = 0.9  # The other steps are gaps in the recording, or a counter starting over.
@@ -35,13 +39,16 @@ FEWEST_LEVELS = 100  # while any mixture of signals takes many values.
 
 def is_label_name(name: str) -> bool:
     """Whether the name alone shows that a column is not a channel."""
-    return _is_named(name, f"{TIME_NAME}|{LABEL_NAME}")
+    return bool(TIME_NAME.fullmatch(name) or LABEL_NAME.fullmatch(name))
 
 
 def find_labels(columns: Sequence[pl.Series]) -> dict[str, Label]:
     """The columns that are not channels, in the table's order."""
-    roles = {column.name: _role_alone(column) for column in columns}
-    roles |= _roles_in_company([column for column in columns if not roles[column.name]])
+    lively = _lively(columns)
+    roles = {
+        c.name: _role_by_kind(c) or (c.name not in lively and _role_by_steps(c)) for c in columns
+    }
+    roles |= _roles_in_company([column for column in columns if not roles[column.name]], lively)
     return {
         column.name: Label(_whole_if_possible(column), role)
         for column in columns
@@ -56,19 +63,30 @@ def are_row_names(column: pl.Series) -> bool:
     return not column.str.contains(r"^[\W\d]*$").all()
 
 
-def _is_named(name: str, pattern: str) -> bool:
-    return bool(re.fullmatch(pattern, name, re.IGNORECASE))
+def _lively(columns: Sequence[pl.Series]) -> set[str]:
+    """The columns whose first values, in one test for all, rule out a clock, a counter or codes."""
+    numeric = [column for column in columns if column.dtype.is_numeric()]
+    heads = np.array([column[:FIRST_ROWS].to_numpy() for column in numeric], float, ndmin=2)
+    with np.errstate(invalid="ignore"):
+        steps, gaps = np.diff(heads), np.diff(np.sort(heads))
+    counts = 2 * (steps == 1).sum(axis=1) > steps.shape[1]
+    varied = (steps < 0).any(axis=1) & ((gaps > 0).sum(axis=1) >= MOST_CODES)
+    return {column.name for column in compress(numeric, varied & ~counts)}
 
 
-def _role_alone(column: pl.Series) -> str | None:
+def _role_by_kind(column: pl.Series) -> str | None:
     if not column.count():
         return "empty"
-    if column.dtype.is_temporal() or _is_named(column.name, TIME_NAME):
+    name, dtype = column.name, column.dtype
+    if dtype.is_temporal() or TIME_NAME.fullmatch(name):
         return "clock"
-    if column.dtype == pl.String and column.head(ROWS_EXAMINED).str.contains(MOMENT).all():
-        return "clock"
-    if not column.dtype.is_numeric() or _is_named(column.name, LABEL_NAME):
-        return "label"
+    if dtype.is_numeric():
+        return "label" if LABEL_NAME.fullmatch(name) else None
+    moments = dtype == pl.String and column.head(ROWS_EXAMINED).str.contains(MOMENT).all()
+    return "clock" if moments else "label"
+
+
+def _role_by_steps(column: pl.Series) -> str | None:
     present = column.cast(pl.Float64).drop_nulls().drop_nans()
     if len(present) < FEWEST_ROWS or not present.head(ROWS_EXAMINED).is_finite().all():
         return None
@@ -79,21 +97,22 @@ def _role_alone(column: pl.Series) -> str | None:
         return None
     step = np.median(steps)
     even = step > 0 and np.mean(np.abs(steps - step) <= JITTER * step) >= REGULAR_SHARE
-    return "clock" if (even or _is_named(column.name, CLOCK_NAME)) and present.is_sorted() else None
+    return "clock" if (even or CLOCK_NAME.fullmatch(column.name)) and present.is_sorted() else None
 
 
-def _roles_in_company(columns: Sequence[pl.Series]) -> dict[str, str]:
+def _roles_in_company(columns: Sequence[pl.Series], lively: set[str]) -> dict[str, str]:
     """The columns that would be channels in another table, but not beside these."""
-    beside_biosignals = sum(_is_named(column.name, BIOSIGNAL_NAME) for column in columns) > 1
+    biosignals = {column.name for column in columns if BIOSIGNAL_NAME.fullmatch(column.name)}
     roles = {}
     for column in columns:
-        if _is_named(column.name, AUXILIARY_NAME) and not _is_named(column.name, BIOSIGNAL_NAME):
-            if beside_biosignals or _is_held(column):
-                roles[column.name] = "auxiliary"
-        elif _holds_codes(column):
-            roles[column.name] = "codes"
+        if (name := column.name) not in biosignals and AUXILIARY_NAME.fullmatch(name):
+            if len(biosignals) > 1 or _is_held(column):
+                roles[name] = "auxiliary"
+        elif name not in lively and _holds_codes(column):
+            roles[name] = "codes"
     others = (column.head(ROWS_EXAMINED) for column in columns if column.name not in roles)
-    return roles if roles and sum(c.n_unique() > FEWEST_LEVELS for c in others) > 1 else {}
+    signals = (column for column in others if column.n_unique() > FEWEST_LEVELS)
+    return roles if roles and len(list(islice(signals, 2))) == 2 else {}
 
 
 def _is_held(column: pl.Series) -> bool:
@@ -101,8 +120,6 @@ def _is_held(column: pl.Series) -> bool:
 
 
 def _holds_codes(column: pl.Series) -> bool:
-    if column.head(4 * MOST_CODES).n_unique() > MOST_CODES:  # Spares a signal the full count.
-        return False
     codes = column.cast(pl.Float64).drop_nulls().drop_nans().unique()
     return 1 < len(codes) <= MOST_CODES and ((codes >= 0) & (codes == codes.round())).all()
 
