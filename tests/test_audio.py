@@ -77,6 +77,7 @@ def test_the_number_of_sources_in_a_room_is_found(k, p):
     assert recovered(separate_audio(heard.sum(axis=0), RATE).sources, heard)
 
 
+@short_is_fine
 def test_the_number_of_sources_can_be_given():
     x = images(talkers(3, seconds=3)).sum(axis=0)
     assert separate_audio(x, RATE, 2).sources.shape == (len(x), 2)
@@ -194,6 +195,12 @@ def test_a_short_clip_is_doubted():
     assert {component.verdict for component in result.components} == {"weak"}
 
 
+@pytest.mark.parametrize("x", [ROOM[:1500], np.pad(ROOM[:RATE], [(9 * RATE, 0), (0, 0)])])
+def test_neither_one_matrix_nor_silence_makes_a_short_room_reliable(x):
+    with pytest.warns(SeparationWarning, match="too short"):
+        assert {c.verdict for c in separate_audio(x, RATE).components} == {"weak"}
+
+
 @short_is_fine
 def test_sounds_that_rise_and_fall_together_are_reported():
     x = talkers(1) * np.random.default_rng(1).standard_normal((5 * RATE, 2))
@@ -251,11 +258,30 @@ def test_any_stretch_is_filtered_as_the_whole_would_be(n, reach, a, b):
     assert_allclose(convolve(taps, Blocks.of(x)).read(start, stop)[0], whole[start:stop], atol=1e-9)
 
 
-def test_speech_comes_apart_from_music_in_a_measured_room(shared_data):
+@pytest.fixture
+def office(shared_data):
+    """Speech and music at two microphones in a measured room, as (2, n_samples, 2)."""
     heard = []
     for clip, place in {"speech_198": 1, "vibe_ace": 7}.items():
         dry = resample_poly(soundfile.read(shared_data / "sounds" / f"{clip}.ogg")[0], 320, 441)
         response = soundfile.read(shared_data / "rooms" / f"response_{place}.wav")[0][:, [4, 8]]
         image = fftconvolve(dry[:208_000, None], response)
         heard.append(image / image[:, 0].std())
-    assert recovered(separate_audio(sum(heard), 16_000).sources, np.array(heard))
+    return np.array(heard)
+
+
+def test_speech_comes_apart_from_music_in_a_measured_room(office):
+    assert recovered(separate_audio(office.sum(axis=0), 16_000).sources, office)
+
+
+@short_is_fine
+@pytest.mark.parametrize("seconds", [1, 2, 3])
+def test_a_few_seconds_of_a_room_come_out_no_worse_than_they_went_in(office, seconds):
+    def decibels(correlations):
+        return np.mean(10 * np.log10(correlations**2 / (1 - correlations**2)))
+
+    for start in range(0, 160_000, 40_000):
+        heard = office[:, start : start + seconds * 16_000]
+        x, truths = heard.sum(axis=0), heard[..., 0].T
+        before = decibels(np.corrcoef(x[:, 0], truths.T)[0, 1:])
+        assert decibels(matched_correlation(separate_audio(x, 16_000).sources, truths)) > before

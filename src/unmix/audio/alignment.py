@@ -10,7 +10,7 @@ from itertools import pairwise, permutations
 
 import numpy as np
 
-from unmix.audio.spectra import SYLLABLE_SECONDS, contours, frame_length, say
+from unmix.audio.spectra import quantiles, say, syllables
 from unmix.blocks import Floats, Indices
 
 # Bands to start from, with equal say. Each must hold enough sound to show which output leads.
@@ -21,15 +21,14 @@ QUIETEST = 1e-3
 
 def find_order(outputs: Floats, rate: float, frame: int) -> Indices:
     """For each source, its output in each bin of `frame`, as (k, bins)."""
-    k, short = len(outputs), min(frame, frame_length(SYLLABLE_SECONDS, rate))
-    powers, levels = contours(outputs, short)
-    weights = say(levels.sum(axis=1))
+    powers, levels = syllables(outputs, rate, frame)
+    weights = say(levels)
     leads = powers / (powers.sum(axis=1, keepdims=True) + QUIETEST)
     leads -= leads.mean(axis=1, keepdims=True)
     leads -= leads.mean(axis=2, keepdims=True)
-    starts = np.unique(np.searchsorted(np.cumsum(weights), np.arange(N_BANDS) / N_BANDS))
+    starts = quantiles(weights, N_BANDS)[0]
     bands = list(np.add.reduceat(leads * weights[:, None, None], starts))
-    edges, order = [*starts, len(leads)], np.tile(np.arange(k), (len(leads), 1))
+    edges, order = [*starts, len(leads)], np.tile(np.arange(len(outputs)), (len(leads), 1))
 
     matches = [_match(*pair) for pair in pairwise(bands)]
     while matches:
@@ -40,12 +39,12 @@ def find_order(outputs: Floats, rate: float, frame: int) -> Indices:
         bands[i] += bands.pop(i + 1)[turn]
         for j in {max(i - 1, 0), i} & set(range(len(matches))):
             matches[j] = _match(bands[j], bands[j + 1])
-    return order[np.rint(np.arange(frame // 2 + 1) * short / frame).astype(np.intp)].T
+    return order[np.linspace(0, len(order) - 1, frame // 2 + 1).round().astype(np.intp)].T
 
 
 def _match(lower: Floats, upper: Floats) -> tuple[float, Indices]:
     """How alike two bands of (k, frames) can be, and the order of the upper's rows for that."""
-    scores = lower @ upper.T / (np.linalg.norm(lower) * np.linalg.norm(upper) or 1)
+    scores = lower @ upper.T / (np.sqrt(np.vdot(lower, lower) * np.vdot(upper, upper)) or 1)
     orders = _orders(len(lower))
     totals = scores[np.arange(len(lower)), orders].sum(axis=1)
     return float(totals.max()), orders[totals.argmax()]

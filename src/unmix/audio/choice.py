@@ -4,11 +4,12 @@ Frames shorter than the echoes cannot undo them, and long ones are too few to le
 fit is the one whose outputs least often sound at the same time and frequency.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from unmix.audio.dependence import likeness, overlap
+from unmix.audio.dependence import Dependence
 from unmix.audio.filters import Responses
 from unmix.audio.room import fit_room
 from unmix.audio.spectra import frame_length
@@ -17,29 +18,44 @@ from unmix.blocks.threads import run_all
 
 FRAME_SECONDS = (1.024, 0.512, 0.256, 0.128, 0.064, 0.032, 0.016, 0.008)
 # A recording must last this many frames for them to be tried.
-FEWEST_FRAMES = 6
+FEWEST_FRAMES = 4
 # By fitting to chance, a frame lowers the overlap by about this times its share of the recording.
-OPTIMISM = 1.5
+OPTIMISM = 0.75
 # Frames are tried so many at a time. It is not the number of cores, on which no result depends.
 AT_ONCE = 2
 # A source that is not there is a splinter of another. It raises the overlap and the likeness of the
-# outputs by 0.17 or more between them, and a real source by 0.11 at most.
-SPARE_SOURCE = 0.14
+# outputs by 0.16 or more between them, and a real source by 0.11 at most.
+SPARE_SOURCE = 0.13
+# To lower the overlap by this much tells as much of a fit's worth as e times the length does.
+OVERLAP_PER_LENGTH = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A fit, its outputs at the first microphone, and their overlap, allowing for chance."""
+    """A fit, its outputs at the first microphone, and how well they came apart.
+
+    `cost` is their overlap, allowing for chance, and `seconds` is how long they sound.
+    """
 
     responses: Responses
     outputs: Floats
     cost: float
+    likeness: float
+    seconds: float
 
     @classmethod
-    def of(cls, responses: Responses, x: Floats, rate: float) -> "Trial":
+    def of(cls, x: Floats, rate: float, k: int, frame: int) -> "Trial":
+        responses, n = fit_room(x, rate, k, frame), x.shape[1]
         outputs = responses.heard(x)
-        chance = OPTIMISM * responses.frame / x.shape[1]
-        return cls(responses, outputs, overlap(outputs, rate) + chance)
+        measured = Dependence.of(outputs, rate)
+        cost = measured.overlap + OPTIMISM * frame / n
+        likeness = float(measured.likeness.max())
+        return cls(responses, outputs, cost, likeness, measured.sounding * n / rate)
+
+    @property
+    def evidence(self) -> float:
+        """The seconds of sound, each of which counts for more, the less the outputs overlap."""
+        return self.seconds * math.exp(-self.cost / OVERLAP_PER_LENGTH)
 
 
 def best_room(
@@ -51,27 +67,23 @@ def best_room(
     if not frames:
         return None
 
-    def attempt(k: int, frame: int) -> Trial:
-        return Trial.of(fit_room(x, rate, k, frame), x, rate)
-
-    def search(k: int) -> Trial:
-        """Go to shorter frames for as long as the shortest so far is the best."""
+    def search(k: int, frames: Sequence[int]) -> list[Trial]:
+        """The best few, going to shorter frames for as long as the shortest so far is the best."""
         progress(f"Separating {k} sources in a room")
         trials: list[Trial] = []
         for start in range(0, len(frames), AT_ONCE):
-            trials += run_all(partial(attempt, k), frames[start : start + AT_ONCE])
-            trials = [min(trials, key=lambda trial: trial.cost)]
+            trials += run_all(partial(Trial.of, x, rate, k), frames[start : start + AT_ONCE])
+            trials = sorted(trials, key=lambda trial: trial.cost)[:AT_ONCE]
             if trials[0].responses.frame not in frames[start + AT_ONCE - 1 :]:
                 break
-        return trials[0]
+        return trials
 
-    def dependence(trial: Trial) -> float:
-        return trial.cost + float(likeness(trial.outputs, rate).max())
-
-    best = search(counts[0])
+    leaders = search(counts[0], frames)
+    best, suitable = leaders[0], [trial.responses.frame for trial in leaders]
     for k in counts[1:]:
-        more = search(k)
-        if dependence(more) > dependence(best) + SPARE_SOURCE:
+        leaders = search(k, suitable)
+        more = next(trial for trial in leaders if trial.responses.frame == best.responses.frame)
+        if more.cost + more.likeness > best.cost + best.likeness + SPARE_SOURCE:
             break
-        best = more
+        best = leaders[0]
     return best

@@ -1,8 +1,12 @@
 """How much outputs have in common, measured on the same short frames whatever model made them."""
 
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
-from unmix.audio.spectra import contours, frame_length, say, stft
+from unmix.audio.spectra import Complexes, contours, frame_length, say, stft
 from unmix.blocks import Floats
 
 FRAME_SECONDS = 0.032
@@ -10,50 +14,62 @@ FRAME_SECONDS = 0.032
 SAY_ROOT = 2
 # An output this far below the others in a bin, or below its own mean in a frame, counts as silent.
 SILENT = 1e-3
-# Plain mixes reach a tenth of this coherence, and rooms start at four times it.
-PLAIN_COHERENCE = 0.02
-# By chance, independent outputs have a coherence of up to this much over the number of frames.
-CHANCE_COHERENCE = 2
 
 
-def are_coherent(y: Floats, rate: float) -> bool:
-    """Whether some output holds a delayed copy of another.
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """The measures of k outputs, from their spectra of (bins, k, frames)."""
 
-    Only the imaginary part of their coherence counts. No plain mix has any, however noisy it is.
-    """
-    spectra = stft(y, frame_length(FRAME_SECONDS, rate), 2)
-    cross = spectra @ spectra.conj().mT
-    own = cross.diagonal(axis1=1, axis2=2).real
-    total = own.sum(axis=1)
-    own = own + SILENT * (total[:, None] + SILENT * total.mean())
-    coherence = np.tensordot(say(total, SAY_ROOT), cross.imag**2 / own[:, None] / own[..., None], 1)
-    chance = CHANCE_COHERENCE / spectra.shape[-1]
-    return bool(np.triu(coherence, 1).max() > PLAIN_COHERENCE + chance)
+    spectra: Complexes
 
+    @classmethod
+    def of(cls, y: Floats, rate: float, most_frames: float = math.inf) -> "Dependence":
+        return cls(stft(y, frame_length(FRAME_SECONDS, rate), 2, most_frames))
 
-def overlap(y: Floats, rate: float) -> float:
-    """The mean log cosine between two outputs' amplitudes in a bin: 0 if they sound together."""
-    powers, weights = _powers(y, rate)
-    cosines = _cosines(np.sqrt(powers + SILENT**2))
-    return float(np.tensordot(weights, np.log(cosines), 1)[np.triu_indices(len(y), 1)].mean())
+    @property
+    def n_frames(self) -> int:
+        return int(self.spectra.shape[-1])
 
+    @cached_property
+    def coherence(self) -> float:
+        """How much of some output is a delayed copy of another.
 
-def likeness(y: Floats, rate: float) -> Floats:
-    """The correlation between each two outputs' levels in a bin, in decibels, as (k, k).
+        Only the imaginary part counts. No plain mix has any, however noisy it is.
+        """
+        cross = self.spectra @ self.spectra.conj().mT
+        own = cross.diagonal(axis1=1, axis2=2).real
+        total = own.sum(axis=1)
+        own = own + SILENT * (total[:, None] + SILENT * total.mean())
+        return float(self._over_bins(cross.imag**2 / own[:, None] / own[..., None]).max())
 
-    The diagonal is zero.
-    """
-    powers, weights = _powers(y, rate)
-    levels = np.log(powers + SILENT)
-    correlations = _cosines(levels - levels.mean(axis=2, keepdims=True))
-    return np.asarray(np.tensordot(weights, correlations, 1) * (1 - np.eye(len(y))))
+    @cached_property
+    def overlap(self) -> float:
+        """The mean log cosine of two outputs' amplitudes in a bin: 0 if they sound together."""
+        logs = self._over_bins(np.log(_cosines(np.sqrt(self._contours[0] + SILENT**2))))
+        return float(logs.sum() / (logs.size - len(logs)))
 
+    @cached_property
+    def likeness(self) -> Floats:
+        """The correlation between each two outputs' levels in a bin, in decibels, as (k, k)."""
+        levels = np.log(self._contours[0] + SILENT)
+        return self._over_bins(_cosines(levels - levels.mean(axis=2, keepdims=True)))
 
-def _powers(y: Floats, rate: float) -> tuple[Floats, Floats]:
-    powers, levels = contours(y, frame_length(FRAME_SECONDS, rate))
-    return powers, say(levels.sum(axis=1), SAY_ROOT)
+    @property
+    def sounding(self) -> float:
+        """The share of the frames in which some output is not silent."""
+        powers, levels = self._contours
+        return float(np.mean(np.tensordot(say(levels, SAY_ROOT), powers, 1).max(axis=0) > SILENT))
+
+    @cached_property
+    def _contours(self) -> tuple[Floats, Floats]:
+        return contours(self.spectra)
+
+    def _over_bins(self, pairs: Floats) -> Floats:
+        """The weighted mean of (bins, k, k), with zeros on its diagonal."""
+        mean = np.tensordot(say(self._contours[1], SAY_ROOT), pairs, 1)
+        return np.asarray(mean * (1 - np.eye(len(mean))))
 
 
 def _cosines(rows: Floats) -> Floats:
-    rows = rows / (np.linalg.norm(rows, axis=2, keepdims=True) + SILENT)
-    return np.asarray(rows @ rows.mT)
+    lengths = np.sqrt(np.vecdot(rows, rows)) + SILENT
+    return np.asarray(rows @ rows.mT / lengths[:, None] / lengths[..., None])

@@ -73,7 +73,8 @@ def convolve(taps: Floats, samples: Blocks) -> Blocks:
     reach, dtype = taps.shape[-1] // 2, samples.like.dtype
     if not reach:
         return samples.map(lambda x, matrix: matrix @ x, taps[..., 0])
-    size = quick_size(max(FILTERS_PER_TRANSFORM * 2 * reach, SHORTEST_TRANSFORM))
+    useful = np.clip(samples.n_samples + 2 * reach, 4 * reach, FILTERS_PER_TRANSFORM * 2 * reach)
+    size = quick_size(max(useful, SHORTEST_TRANSFORM))
     step, response = size - 2 * reach, rfft(taps.astype(dtype), size) * size**0.5
 
     def read(start: int, stop: int) -> Floats:

@@ -15,12 +15,14 @@ Small matrices have their bins on the last axis, where NumPy is quick.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from unmix.audio.spectra import Complexes, power
-from unmix.blocks import Floats
+from unmix.blocks import Floats, Indices
 
 # This many rounding errors go on the diagonal of each V, to keep it positive definite.
 LOADING = 100
@@ -64,25 +66,50 @@ class Products:
         return np.asarray(V)
 
 
+def identity(k: int, n_bins: int, dtype: DTypeLike) -> Complexes:
+    return np.repeat(np.eye(k, dtype=dtype)[:, :, None], n_bins, axis=2)
+
+
 def descend(
-    products: Products, W: Complexes, variances: Callable[[Floats], Floats], n_steps: int
+    products: Products,
+    W: Complexes,
+    variances: Callable[[Floats], Floats],
+    n_steps: int,
+    tolerance: float = 0,
 ) -> Complexes:
-    """Improve W, of (k, k, bins) with unit rows. `variances` maps the powers to the variances."""
+    """Improve W, of (k, k, bins) with unit rows. `variances` maps the powers to the variances.
+
+    It stops early once no row turns by an angle whose squared sine is above `tolerance`.
+    """
     for _ in range(n_steps):
-        V = products.covariances(variances(products.powers(W)))
-        W = W.copy()
-        for i, j in combinations(range(products.k), 2):
-            W[i], W[j] = _best_pair(W[[i, j]], V[i], V[j])
+        last, W = W, sweep(W, products.covariances(variances(products.powers(W))))
+        if tolerance and 1 - power(np.vecdot(last.mT, W.mT)).min() < tolerance:
+            break
     return W
 
 
-def _best_pair(rows: Complexes, first: Complexes, second: Complexes) -> tuple[Complexes, Complexes]:
-    """The two combinations of two rows that minimise the loss, given their sources' V.
+def sweep(W: Complexes, V: Complexes) -> Complexes:
+    """Lower the loss over each two rows of W in turn."""
+    W = W.copy()
+    for pairs in _rounds(len(W)):
+        W[pairs] = _best_pairs(W[pairs], V[pairs])
+    return W
 
-    Within the rows' span the two V are 2 × 2 matrices A and B, and the answers are the generalised
-    eigenvectors of that pair. The one with the smaller ratio of A to B goes to the first source.
+
+@cache
+def _rounds(k: int) -> list[Indices]:
+    """All pairs of k rows, in rounds of (2, pairs) in which no row comes twice."""
+    rounds = ([(i, j) for i, j in combinations(range(k), 2) if (i + j) % k == r] for r in range(k))
+    return [np.transpose(pairs) for pairs in rounds if pairs]
+
+
+def _best_pairs(rows: Complexes, V: Complexes) -> Complexes:
+    """For rows of (2, pairs, k, bins), the two combinations of each pair that minimise the loss.
+
+    Within a pair's span its sources' V are 2 × 2 matrices A and B, and the answers are their
+    generalised eigenvectors. The one with the smaller ratio of A to B goes to the first source.
     """
-    (a0, a1, a), (b0, b1, b) = _restrict(first, rows), _restrict(second, rows)
+    (a0, a1, a), (b0, b1, b) = _restrict(V[0], rows), _restrict(V[1], rows)
     middle = (a0 * b1 + a1 * b0) / 2 - (a * b.conj()).real
     det_a, det_b = a0 * a1 - power(a), b0 * b1 - power(b)
     ratio = det_a / (middle + np.sqrt(np.maximum(middle**2 - det_a * det_b, 0)))
@@ -93,16 +120,12 @@ def _best_pair(rows: Complexes, first: Complexes, second: Complexes) -> tuple[Co
     p0[(p0 == 0) & (p1 == 0)] = 1
     # q is orthogonal to p under B.
     q0, q1 = (p0 * b + p1 * b1).conj(), -(p0 * b0 + p1 * b.conj()).conj()
-    p, q = p0 * rows[0] + p1 * rows[1], q0 * rows[0] + q1 * rows[1]
-    return _unit(p), _unit(q)
+    best = np.array([p0, q0]) * rows[0] + np.array([p1, q1]) * rows[1]
+    return np.asarray(best * power(best).sum(axis=2, keepdims=True) ** -0.5)
 
 
 def _restrict(V: Complexes, rows: Complexes) -> tuple[Floats, Floats, Complexes]:
     """The diagonal and the upper corner of rows V rowsᴴ. Their determinant needs float64."""
-    left, right = (rows[:, :, None] * V).sum(axis=1), rows.conj()
-    diagonal = (left * right).real.sum(axis=1, dtype=np.float64)
-    return diagonal[0], diagonal[1], (left[0] * right[1]).sum(axis=0, dtype=np.complex128)
-
-
-def _unit(row: Complexes) -> Complexes:
-    return np.asarray(row * power(row).sum(axis=0) ** -0.5)
+    left, right = (rows[:, :, :, None] * V).sum(axis=2), rows.conj()
+    first, second = (left * right).real.sum(axis=2, dtype=np.float64, keepdims=True)
+    return first, second, (left[0] * right[1]).sum(axis=1, dtype=np.complex128, keepdims=True)

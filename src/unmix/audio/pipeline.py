@@ -1,4 +1,4 @@
-"""The front door for sound: try one matrix, and if delays and echoes defeat it, a room."""
+"""The front door for sound: screen, take an excerpt, sphere, fit, describe."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -7,14 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unmix.audio.alignment import find_order
-from unmix.audio.choice import Trial, best_room
-from unmix.audio.dependence import are_coherent
-from unmix.audio.description import describe, doubts
+from unmix.audio.description import DOUBTS, describe
 from unmix.audio.excerpt import excerpt
-from unmix.audio.filters import Responses
-from unmix.audio.ownership import find_shares
-from unmix.audio.plain import fit_plain
+from unmix.audio.fits import best_fit
 from unmix.audio.result import AudioSeparation
 from unmix.blocks import Blocks, Floats, own_cores
 from unmix.errors import InputError, SeparationWarning
@@ -27,14 +22,11 @@ from unmix.inputs import (
     check_count,
     check_positive,
 )
-from unmix.pipeline import separate
 from unmix.screening import rank_findings, without_missing
 from unmix.sphering import sphere
 
 # A room's time grows with the fourth power of this, and its memory with the square.
 MAX_MICROPHONES = 8
-# A room must lower the overlap by this much, for where both models hold, one matrix is more exact.
-PLAIN_LEAD = 0.05
 
 
 def separate_audio(
@@ -101,7 +93,8 @@ def fit_audio(
 
     with own_cores():
         progress("Listening")
-        complete, missing = without_missing(samples)
+        whole = np.isfinite(_mean(samples)).all()
+        complete, missing = (samples, ()) if whole else without_missing(samples)
         stored = excerpt(complete, rate)
         fitted = high_pass(stored, cutoff) if cutoff else stored
         full = sphere(fitted, stored)
@@ -110,50 +103,17 @@ def fit_audio(
                 "There is only one distinct channel: the others are copies of it, or silent. "
                 "Separation needs at least two microphones, in different places."
             )
-        live = full.deviation > 0
-        x = (fitted.collect(np.float64) - full.mean[:, None])[live] / full.deviation[live, None]
-        sphering = full.principal(full.units, n_components).matrix[:, live] * full.deviation[live]
-        counts = range(len(sphering) if n_components else 2, len(sphering) + 1)
-
-        responses, gaussian = _fit(x, rate, sphering, counts, progress)
-        # Back from standardised, live microphones to the recording's own.
-        scale = np.diag(full.deviation)[:, live]
-        responses = responses.between(np.linalg.pinv(scale, rtol=0), scale)
-        first = int(live.argmax())
-        model = describe(responses, scale @ x, rate, first, gaussian)
+        fit = best_fit(fitted, full, rate, n_components, progress)
+        model = describe(fit, rate, microphone=int(np.argmax(full.deviation > 0)))
 
     findings = (*missing, *rank_findings(full, fitted.n_samples, names), *model.findings)
-    for finding in doubts(findings):
-        warnings.warn(finding.message, SeparationWarning, stacklevel=3)
-    mean = stored.mean(lambda x: (x.sum(axis=-1),))[0] if cutoff else full.mean
+    for finding in findings:
+        if finding.code in DOUBTS:
+            warnings.warn(finding.message, SeparationWarning, stacklevel=3)
+    mean = _mean(stored) if cutoff else full.mean
     return replace(model, mean=mean, n_samples=samples.n_samples, findings=findings, channels=names)
 
 
-def _fit(
-    x: Floats, rate: float, sphering: Floats, counts: range, progress: Callable[[str], None]
-) -> tuple[Responses, bool]:
-    """Fit standardised microphones of (p, samples), and say if some sources are Gaussian noise."""
-    v = sphering @ x
-    rotation, varied = fit_plain(v, rate)
-    if are_coherent(rotation @ v, rate):
-        single = x.astype(np.float32)
-        room = best_room(single, rate, counts, progress)
-        plain = Trial.of(_plain(rotation @ sphering, x), single, rate)
-        if room and room.cost < plain.cost - PLAIN_LEAD:
-            frame = room.responses.frame
-            aligned = room.responses.realigned(find_order(room.outputs, rate, frame))
-            return replace(aligned, shares=find_shares(aligned.heard(single), rate, frame)), False
-    if varied:
-        return _plain(rotation @ sphering, x), False
-    # Steady sources can be told apart only by their densities.
-    with warnings.catch_warnings(action="ignore", category=SeparationWarning):
-        steady = separate(v.T, len(v), rate=rate)
-    hopeless = any(finding.code == "gaussian" for finding in steady.findings)
-    return _plain(steady.unmixing @ sphering, x), hopeless
-
-
-def _plain(unmixing: Floats, x: Floats) -> Responses:
-    """The mixing is that which leaves least of the microphones unexplained."""
-    y = unmixing @ x
-    mixing = np.linalg.solve(y @ y.T, y @ x.T).T
-    return Responses.whole(unmixing[..., None] + 0j, mixing[..., None] + 0j)
+def _mean(samples: Blocks) -> Floats:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return samples.mean(lambda x: (x.sum(axis=-1),))[0]

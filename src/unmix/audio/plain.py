@@ -9,14 +9,17 @@ from itertools import combinations
 
 import numpy as np
 
-from unmix.audio.iva import Products, descend
-from unmix.audio.spectra import Complexes, frame_length, stft
+from unmix.audio.iva import Products, descend, identity
+from unmix.audio.spectra import frame_length, stft
 from unmix.blocks import Floats
 
 # A cell is this many bins of one frame: enough values for a variance, and about a harmonic wide.
 FRAME_SECONDS, CELL = 0.064, 8
-# Steps to take with the variance to this power. The root has fewer false minima.
-STAGES = ((12, 0.5), (8, 1.0))
+# One matrix needs no more frames than this.
+MOST_FRAMES = 160
+# With the variance to this power, the most steps to take, and their tolerance. The root has fewer
+# false minima.
+STAGES = ((0.5, 12, 1e-4), (1.0, 8, 1e-8))
 # No variance is below this share of the mean, so that silence has a finite weight.
 QUIETEST = 1e-8
 # The log ratio of two steady noises has a variance of about 0.5 over the cells, by chance alone.
@@ -35,16 +38,16 @@ def fit_plain(v: Floats, rate: float) -> tuple[Floats, bool]:
 
     They mean nothing if two sources keep the same balance at all times and frequencies.
     """
-    k, spectra = len(v), stft(v, frame_length(FRAME_SECONDS, rate), 2)
+    k, spectra = len(v), stft(v, frame_length(FRAME_SECONDS, rate), 2, MOST_FRAMES)
     n_frames = spectra.shape[-1]
     cells = spectra[:-1].reshape(-1, CELL, k, n_frames).transpose(0, 3, 2, 1).reshape(-1, k, CELL)
-    parts = np.ascontiguousarray(cells).view(v.dtype)
+    parts = np.ascontiguousarray(cells, np.complex128).view(np.float64)
     sums = (parts @ parts.mT).reshape(-1, k * k).T
     products = Products(np.ascontiguousarray(sums[None] / sums[0].mean()), k)
 
-    W: Complexes = np.eye(k, dtype=np.complex128)[:, :, None]
-    for n_steps, exponent in STAGES:
-        W = descend(products, W, partial(_variances, exponent), n_steps)
+    W = identity(k, 1, np.complex128)
+    for exponent, n_steps, tolerance in STAGES:
+        W = descend(products, W, partial(_variances, exponent), n_steps, tolerance)
 
     powers = products.powers(W)[0]
     levels = np.log(powers[:, powers.sum(axis=0) > QUIETEST] + QUIETEST)
@@ -53,5 +56,7 @@ def fit_plain(v: Floats, rate: float) -> tuple[Floats, bool]:
 
 
 def _variances(exponent: float, powers: Floats) -> Floats:
-    noise = np.quantile(powers[..., ::NOISE_STRIDE], NOISE_QUANTILE, axis=2, keepdims=True)
-    return np.asarray((powers + ABOVE_NOISE * noise + QUIETEST) ** exponent)
+    some = powers[..., ::NOISE_STRIDE]
+    rank = round(NOISE_QUANTILE * some.shape[-1])
+    noise = np.partition(some, rank)[..., rank, None]
+    return np.asarray((powers + (ABOVE_NOISE * noise + QUIETEST)) ** exponent)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from unmix.blocks import Floats
+from unmix.blocks import Floats, Indices
 
 Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
@@ -37,12 +37,27 @@ def hann(frame: int) -> Floats:
     return np.asarray(np.sin(np.pi * (np.arange(frame) + 0.5) / frame) ** 2)
 
 
-def stft(x: Floats, frame: int, overlap: int) -> Complexes:
-    """From (channels, samples) to (bins, channels, frames). A sample lies in `overlap` frames."""
+def stft(x: Floats, frame: int, overlap: int, most: float = math.inf) -> Complexes:
+    """From (channels, samples) to (bins, channels, frames). A sample lies in `overlap` frames.
+
+    Of more than `most` frames, half are taken at even steps and half where the power is, so that
+    a brief source in sphered channels is not missed.
+    """
     hop = frame // overlap
-    padded = np.pad(x, [(0, 0), (frame // 2, frame // 2 + hop)])
-    frames = sliding_window_view(padded, frame, axis=1)[:, ::hop] * hann(frame).astype(x.dtype)
-    return np.ascontiguousarray(rfft(frames).transpose(2, 0, 1))
+    if x.shape[1] > most * hop:
+        frames = sliding_window_view(x, frame, axis=1)[:, ::hop]
+        powers = np.vecdot(frames, frames).sum(axis=0, dtype=np.float64)
+        frames = frames[:, quantiles(powers + powers.mean(), int(most))[0]]
+    else:
+        padded = np.pad(x, [(0, 0), (frame // 2, frame // 2 + hop)])
+        frames = sliding_window_view(padded, frame, axis=1)[:, ::hop]
+    return np.ascontiguousarray(rfft(frames * hann(frame).astype(x.dtype)).transpose(2, 0, 1))
+
+
+def quantiles(weights: Floats, count: int) -> tuple[Indices, Indices]:
+    """The places at `count` even steps of the weights' running sum, and how often each is hit."""
+    sums = np.cumsum(weights)
+    return np.unique_counts(np.searchsorted(sums, np.arange(count) * sums[-1] / count))
 
 
 def power(z: Complexes) -> Floats:
@@ -55,9 +70,14 @@ def say(levels: Floats, root: float = SAY_ROOT) -> Floats:
     return np.asarray(weights / weights.sum(axis=0), np.float32)
 
 
-def contours(y: Floats, frame: int) -> tuple[Floats, Floats]:
-    """The power in (bins, channels, frames) as a multiple of its mean over time, and that mean."""
-    powers = power(stft(y, frame, 2))
-    levels = powers.mean(axis=2)
-    levels += np.finfo(levels.dtype).tiny
-    return powers / levels[..., None], levels
+def contours(spectra: Complexes) -> tuple[Floats, Floats]:
+    """The power in (bins, channels, frames) over its mean in time, and each bin's mean power."""
+    powers = power(spectra)
+    levels = powers.mean(axis=2) + np.finfo(powers.dtype).tiny
+    powers /= levels[..., None]
+    return powers, levels.sum(axis=1)
+
+
+def syllables(y: Floats, rate: float, frame: int) -> tuple[Floats, Floats]:
+    """The `contours` of outputs that were fitted on this `frame`, on one that shows syllables."""
+    return contours(stft(y, min(frame, frame_length(SYLLABLE_SECONDS, rate)), 2))
