@@ -25,12 +25,12 @@ UNIFORM_KURTOSIS, UNEVEN_ROUNDING = -1.2, 3
 UNTOUCHED = 1e-8
 
 
-def memory(sphered: Blocks, rows: Floats, power: int, ordered: bool) -> float:
+def memory(samples: Blocks, rows: Floats, power: int, ordered: bool) -> float:
     """How many samples of the noise in these directions count as one."""
     if not ordered:
         return 1
     some = rows[:: -(-len(rows) // MEMORY_DIRECTIONS)]
-    typical = median(correlation_time(sphered, some, power).tolist())
+    typical = median(correlation_time(samples, some, power).tolist())
     return typical if typical > WHITE_MEMORY else 1
 
 

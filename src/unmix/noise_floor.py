@@ -15,7 +15,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from unmix.blocks import Blocks, Floats, row_lengths, unit_rows
+from unmix.blocks import Blocks, Floats, namespace, row_lengths, unit_rows
 from unmix.mapping import project
 from unmix.noise import MARGIN, by_channel, has_shape, has_spectrum, memory
 from unmix.sphering import Whitening
@@ -41,11 +41,12 @@ PLAIN_GAP = 10
 class _Floor:
     """A model of the noise, in which the `size` directions with most of it hold nothing else.
 
-    `filters` are G √Ψ. The eigenvalues of G Ψ Gᵀ are `shares`, largest first, and `axes` has their
-    directions as rows.
+    The noise has one level or, if `n_levels` is more, one for each channel. `filters` are G √Ψ. The
+    eigenvalues of G Ψ Gᵀ are `shares`, largest first, and `axes` has their directions as rows.
     """
 
     size: int
+    n_levels: int
     filters: Floats
     shares: Floats
     axes: Floats
@@ -56,7 +57,7 @@ class _Floor:
         for _ in range(MAX_STEPS):
             shares, vectors = np.linalg.eigh(filters @ filters.T)
             shares = np.maximum(shares, np.finfo(float).eps * shares[-1])
-            floor = cls(size, filters, shares[::-1], vectors.T[::-1])
+            floor = cls(size, n_levels, filters, shares[::-1], vectors.T[::-1])
             if n_levels == 1:
                 break
             loadings = floor.loadings
@@ -69,6 +70,11 @@ class _Floor:
     @property
     def rows(self) -> Floats:
         return self.axes[: self.size]
+
+    @property
+    def gap(self) -> float:
+        """How many times the floor's variance the next direction has."""
+        return float(self.shares[self.size - 1] / self.shares[self.size])
 
     @property
     def variances(self) -> Floats:
@@ -92,9 +98,8 @@ def above_floor(samples: Blocks, full: Whitening, ordered: bool) -> Whitening:
         return pca
     for n_levels in (1, p):
         for rough in _rough_floors(pca, full, n, n_levels):
-            gap = rough.shares[rough.size - 1] / rough.shares[rough.size]
-            floor = _flat(rough, gap, samples.map(project, pca.mean, pca.matrix), n_levels, ordered)
-            if floor and not _holds_source(floor, gap, samples, pca, ordered):
+            floor = _flat(rough, samples, pca, ordered)
+            if floor and not _holds_source(floor, rough.gap, samples, pca, ordered):
                 return pca.turned(floor.axes[floor.size :]).principal(full.units)
     return pca
 
@@ -138,12 +143,10 @@ def _filters(pca: Whitening, full: Whitening, n_levels: int) -> Floats:
     return filters if n_levels == 1 else unit_rows(filters.T).T
 
 
-def _flat(
-    floor: _Floor, gap: float, sphered: Blocks, n_levels: int, ordered: bool
-) -> _Floor | None:
+def _flat(floor: _Floor, samples: Blocks, pca: Whitening, ordered: bool) -> _Floor | None:
     """The floor less the faint sources at its top, if that leaves it flat and deep enough."""
-    n = sphered.n_samples - (len(floor.axes) - floor.size)
-    independent = n / memory(sphered, floor.rows, 2, ordered)
+    n, gap, n_levels = samples.n_samples - (len(floor.axes) - floor.size), floor.gap, floor.n_levels
+    independent = n / memory(samples, floor.rows @ pca.matrix, 2, ordered)
     # With one level, what stands out may be a noisy channel, and is left to the other model.
     least = floor.size * (1 - FAINT_SHARE) if n_levels > 1 else floor.size
     while gap >= _least_gap(floor.size, n, n_levels):
@@ -159,8 +162,9 @@ def _flat(
 def _holds_source(
     floor: _Floor, gap: float, samples: Blocks, pca: Whitening, ordered: bool
 ) -> bool:
-    outputs, loadings = samples.map(project, pca.mean, floor.rows @ pca.matrix), floor.loadings
-    m, p = loadings.shape
+    outputs = samples.map(project, pca.mean, floor.rows @ pca.matrix)
+    outputs = outputs.map(lambda v: namespace(v).astype(v, namespace(v).float32))  # twice as fast
+    m, p = (loadings := floor.loadings).shape
     # Under one source, what looks like each channel's own noise may be the sources less their sum.
     several = len(floor.axes) - m > 1
     if ordered and has_spectrum(outputs, loadings if several and _spare(m, p) >= p else None):
