@@ -1,16 +1,19 @@
-"""The drop-ins beside what they replace: python benchmarks/ecosystem.py [PEER...]
+"""The drop-ins beside what they replace.
+
+    python benchmarks/ecosystem.py [PEER...] [--rows PATTERN...]
 
 The peers are scikit-learn, and MNE's methods: fastica, picard, infomax and jamica. By default all
-are run, and the last two take minutes.
+are run, and the last two take many minutes. Patterns choose among the inputs' names.
 """
 
-import sys
+import argparse
 import warnings
 from functools import partial
 
 import mne
 import numpy as np
 import workloads
+from doors import matching
 from sklearn import decomposition
 from sklearn.exceptions import ConvergenceWarning
 from speed import gradient
@@ -19,8 +22,30 @@ from timing import best_time, print_machine, print_table
 import unmix
 
 MNE_METHODS = ("fastica", "picard", "infomax", "jamica")
-# Files, and the components to ask for.
-RECORDINGS = [("eeglab_data.set", None), ("S088R10.edf", None), ("meg_sample_raw.fif", 30)]
+
+
+def from_file(name):
+    return mne.io.read_raw(workloads.DATA / "eeg" / name, preload=True).filter(1, None)
+
+
+def simulated(p, n, k=None):
+    info = mne.create_info(p, 250, "eeg")
+    return mne.io.RawArray(1e-5 * workloads.recording(p, n, k=k).T, info).filter(1, None)
+
+
+def in_epochs(name):
+    return mne.make_fixed_length_epochs(from_file(name), 2, preload=True)
+
+
+# Each is high-passed at 1 Hz. With it go the components to ask for.
+RECORDINGS = {
+    "eeglab_data.set": (partial(from_file, "eeglab_data.set"), None),
+    "S088R10.edf": (partial(from_file, "S088R10.edf"), None),
+    "meg_sample_raw.fif": (partial(from_file, "meg_sample_raw.fif"), 30),
+    "eeglab_data.set, in epochs": (partial(in_epochs, "eeglab_data.set"), None),
+    "simulated, 1,000 samples": (partial(simulated, 4, 1000), None),
+    "simulated, 75,000 samples": (partial(simulated, 256, 75_000, 40), 40),
+}
 
 
 def warns(fit):
@@ -45,16 +70,15 @@ def beside_scikit_learn(name, X):
     }
 
 
-def beside_mne(name, n_components, methods):
-    """Every fit at its defaults, on a recording high-passed at 1 Hz."""
-    raw = mne.io.read_raw(workloads.DATA / "eeg" / name, preload=True).filter(1, None)
+def beside_mne(name, raw, n_components, methods):
+    """Every fit at its defaults."""
     fit = partial(unmix.mne.fit_ica, raw, n_components)
     default, ica = best_time(fit)
     adaptive, _ = best_time(partial(fit, method="auto"))
     row = {
         "recording": f"{name}, {ica.n_components_} of {len(ica.ch_names)}",
-        "fit_ica, s": f"{default:.2f}",
-        'method="auto", s': f"{adaptive:.2f}",
+        "fit_ica, ms": f"{default * 1e3:,.1f}",
+        'method="auto", ms': f"{adaptive * 1e3:,.1f}",
     }
     for method in methods:
         peer = mne.preprocessing.ICA(n_components, method=method, rng=np.random.default_rng(0))
@@ -63,19 +87,24 @@ def beside_mne(name, n_components, methods):
     return row
 
 
-def main(peers):
+def main(peers, patterns):
     mne.set_log_level("error")
     print_machine()
-    if "scikit-learn" in peers:
-        inputs = workloads.SMALL | workloads.LARGE | workloads.REAL
+    inputs = matching(workloads.SMALL | workloads.LARGE | workloads.REAL, patterns)
+    if "scikit-learn" in peers and inputs:
         rows = [beside_scikit_learn(name, make()) for name, make in inputs.items()]
         print_table("Times, as multiples of unmix.FastICA's", rows)
-    if methods := [method for method in MNE_METHODS if method in peers]:
-        rows = [beside_mne(*recording, methods) for recording in RECORDINGS]
+    methods = [method for method in MNE_METHODS if method in peers]
+    if methods and (recordings := matching(RECORDINGS, patterns)):
+        rows = [beside_mne(name, make(), k, methods) for name, (make, k) in recordings.items()]
         print_table("MNE's ICA.fit, as multiples of fit_ica's time", rows)
 
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - {"scikit-learn", *MNE_METHODS}:
-        sys.exit(f"There is no peer {unknown.pop()}.\n\n{__doc__}")
-    main(sys.argv[1:] or ["scikit-learn", *MNE_METHODS])
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("peers", nargs="*", default=["scikit-learn", *MNE_METHODS])
+    parser.add_argument("--rows", nargs="+", default=[""])
+    asked = parser.parse_args()
+    if unknown := set(asked.peers) - {"scikit-learn", *MNE_METHODS}:
+        parser.error(f"There is no peer {unknown.pop()}.")
+    main(asked.peers, asked.rows)
