@@ -6,23 +6,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unmix.blocks.passes import NARROW
 from unmix.errors import InputError
 
 # Each neighbour is heard 4 dB lower: plainly mixed, yet the condition number stays below 16.
 NEIGHBOUR_GAIN = 0.6
 
 
-def level(signal: NDArray[Any], name: str = "The signal") -> NDArray[np.float64]:
-    """Return a signal at zero mean and unit variance."""
-    values = np.array(signal, dtype=np.float64)
-    low, high = values.min(), values.max()
-    if not np.isfinite([low, high]).all():
-        raise InputError(f"{name} has missing or infinite values. Fill or remove them.")
-    if low == high:
-        raise InputError(f"{name} is silent or constant. Leave it out.")
-    values -= values.mean()
-    values /= np.sqrt(np.einsum("i,i", values, values) / len(values))
-    return values
+def level(signals: NDArray[Any], names: Sequence[str] = ("The signal",)) -> NDArray[np.float64]:
+    """Return a signal, or each column, at zero mean and unit variance."""
+    order: Any = "F" if len(names) < NARROW else "K"
+    with np.errstate(invalid="ignore"):  # Less its first value, a constant is exactly 0.
+        values = np.subtract(signals, signals[0], dtype=np.float64, order=order)
+        values -= values.mean(axis=0)
+    spreads = np.sqrt(np.einsum("i...,i...->...", values, values) / len(values))
+    for name, spread in zip(names, np.ravel(spreads), strict=False):
+        if not np.isfinite(spread):
+            raise InputError(f"{name} has missing or infinite values. Fill or remove them.")
+        if not spread:
+            raise InputError(f"{name} is silent or constant. Leave it out.")
+    return np.asarray(np.divide(values, spreads, out=values))
 
 
 def resample(data: NDArray[Any], rate: float, new_rate: float) -> NDArray[np.float64]:

@@ -3,6 +3,8 @@
 Commands import the library inside their bodies, so that help and usage errors need only Click.
 """
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -14,6 +16,10 @@ from unmix.cli.mix import mix
 from unmix.cli.separate import separate
 from unmix.errors import InputError
 
+# Libraries make tens of thousands of objects as they load, none of them garbage. Searching those
+# for cycles after every 700, and again at exit, is a seventh of a short command's time.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 class Refusal(click.ClickException):
     """One message, with the exit status of a usage error."""
@@ -23,6 +29,12 @@ class Refusal(click.ClickException):
 
 class Commands(click.Group):
     """Turns bad input into a message, in place of a traceback."""
+
+    def __call__(self, *args: Any, **settings: Any) -> Any:
+        if not args:  # The process is ours, and not that of a program that passes its own words.
+            gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+            atexit.register(gc.freeze)
+        return super().__call__(*args, **settings)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -29,7 +29,7 @@ def apply(
     Channels are matched by name where the model and the input both have names, else by position.
     """
     from unmix import files
-    from unmix.cli import display, fitting
+    from unmix.cli import applying, display
     from unmix.files import results
     from unmix.files.outputs import Outputs
 
@@ -37,13 +37,13 @@ def apply(
     with display.progress() as step:
         step("Reading")
         result = unmix.load(model)
-        recording = fitting.matched(files.read_channels(inputs, channel_axis, variable), result)
+        recording = applying.matched(files.read_channels(inputs, channel_axis, variable), result)
         outputs = Outputs([model, *inputs, *recording.companions], force, display.note)
         outputs.check([output] if to_file else results.earlier_sources(output, recording))
         display.decisions(recording)
 
         step("Writing")
-        sources = fitting.sources(result, recording)
+        sources = applying.sources(result, recording)
         if to_file:
             paths = outputs.write(results.one_file(output, sources))
         else:

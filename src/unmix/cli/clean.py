@@ -65,7 +65,7 @@ def clean(
     output, numbers = None if dry_run else output, _numbers(remove + more) if remove else []
 
     from unmix import files
-    from unmix.cli import display, fitting, reporting
+    from unmix.cli import applying, display, fitting, reporting
     from unmix.cli.removal import References, Removal
     from unmix.files import cleaning, results
     from unmix.files.outputs import Outputs, paths_of
@@ -74,7 +74,7 @@ def clean(
         step("Reading")
         whole, result = fitting.read([path], fit), unmix.load(model) if model else None
         if result:
-            fitted = fitting.matched(whole, result)
+            fitted = applying.matched(whole, result)
             whole = replace(whole, rate=fitted.rate)
         else:
             fitted = fitting.like_eeg(files.select(whole, fit.channels, fit.exclude), fit)

@@ -8,14 +8,12 @@ from pathlib import Path
 
 import unmix
 from unmix import files
-from unmix.audio.description import where_heard
-from unmix.audio.pipeline import MAX_MICROPHONES, fit_audio
 from unmix.cli import display, places
 from unmix.cli.options import Fit
 from unmix.errors import InputError
-from unmix.files import Recording, results
+from unmix.files import Recording
 from unmix.files.formats import format_of
-from unmix.files.tape import as_blocks, as_data
+from unmix.files.tape import as_blocks
 from unmix.loading import Result
 
 # Fewer samples show no distribution's shape, and the shape is what tells sources apart.
@@ -54,21 +52,12 @@ def like_eeg(recording: Recording, fit: Fit) -> Recording:
     return replace(recording, rate=rate, highpass=BAND[0], notes=recording.notes + notes)
 
 
-def matched(recording: Recording, model: Result) -> Recording:
-    """The channels that a saved model needs."""
-    if model.method == "room" and recording.rate not in (None, model.rate):
-        raise InputError(
-            f"The model's filters are for {model.rate:g} Hz, but the input is sampled at "
-            f"{recording.rate:g} Hz. Resample it, or fit a new model."
-        )
-    recording = files.match(recording, model.channels, len(model.mean))
-    return replace(recording, rate=recording.rate or model.rate)
-
-
 def fit_any(recording: Recording, fit: Fit, step: Callable[[str], None]) -> Result:
     """Fit sound as sound, unless a method is named, and all else with one matrix."""
     if recording.kind != "sound" or fit.method != "auto" or not recording.ordered:
         return fit_matrix(recording, fit, step)
+    from unmix.audio.pipeline import MAX_MICROPHONES, fit_audio  # Only sound waits for these.
+
     if len(recording.names) > MAX_MICROPHONES:
         display.note(
             f"Fitting one matrix. For a room, choose up to {MAX_MICROPHONES} with --channels."
@@ -106,17 +95,6 @@ def fit_matrix(recording: Recording, fit: Fit, step: Callable[[str], None]) -> "
             device=fit.device,
             progress=step,
         )
-
-
-def sources(result: Result, recording: Recording) -> Recording:
-    """The sources, ready to be written. Sound is as the first microphone hears it, if that does."""
-    if not isinstance(result, unmix.AudioSeparation):
-        return results.as_sources(recording, result.transform(recording.data))
-    heard = where_heard(result)
-    for source, place in heard.items():
-        if place != result.microphone:
-            display.note(f"source-{source} is written as {recording.names[place]} hears it.")
-    return results.as_sources(recording, as_data(result.heard(as_blocks(recording.data), heard)))
 
 
 def _check_size(recording: Recording) -> None:

@@ -83,7 +83,7 @@ def mix(
         data = to_bytes(data)  # One gain keeps the matrix.
     written = outputs.write(results.one_file(output, replace(recording, data=data)))
     if not responses:
-        click.echo("Matrix: " + ";".join(",".join(f"{x:g}" for x in r) for r in weights.tolist()))
+        click.echo("Matrix: " + ";".join(",".join(map("{:g}".format, r)) for r in weights.tolist()))
     display.written(written)
 
 

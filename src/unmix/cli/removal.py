@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
 
 import unmix
 from unmix import files
-from unmix.artefacts import Match
 from unmix.cli import display
 from unmix.errors import InputError
 from unmix.files import Recording, cleaning
@@ -18,6 +17,9 @@ from unmix.findings import listing
 from unmix.loading import Result
 from unmix.mapping import as_numbers
 from unmix.summary import finding_lines
+
+if TYPE_CHECKING:
+    from unmix.artefacts import Match
 
 # Blinks take up to three components. Past this share of them all, the fit has not set them apart.
 ISOLATED = 1 / 3
@@ -30,7 +32,7 @@ class Removal:
     result: Result
     numbers: list[int]
     like: Sequence[str] = ()
-    matches: Sequence[Match] = ()
+    matches: Sequence["Match"] = ()
 
     @classmethod
     def of(cls, result: Result, numbers: list[int]) -> "Removal":
@@ -112,7 +114,7 @@ class References:
         return Removal(result, numbers, list(self.signals), found.matches)
 
 
-def _scores(match: Match) -> list[str]:
+def _scores(match: "Match") -> list[str]:
     return [
         f"source-{match.component}",
         match.like,

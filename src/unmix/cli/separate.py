@@ -39,7 +39,7 @@ def separate(
     input's own kind of file.
     """
     from unmix import files
-    from unmix.cli import display, fitting, reporting
+    from unmix.cli import applying, display, fitting, reporting
     from unmix.files import results
     from unmix.files.outputs import Outputs
 
@@ -59,7 +59,7 @@ def separate(
         write_mixing = partial(results.write_mixing, mixing=result.mixing, channels=recording.names)
         beside = {} if no_report else {page: reporting.page(result, recording, inputs, model, fit)}
         beside |= {model: result.save, mixing: write_mixing}
-        paths = results.write_sources(output, fitting.sources(result, recording), outputs, beside)
+        paths = results.write_sources(output, applying.sources(result, recording), outputs, beside)
         if no_report:
             reporting.remove_stale(page, outputs)
     click.echo(display.as_json(_summary(result, recording, paths)) if as_json else result)

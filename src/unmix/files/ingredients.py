@@ -11,6 +11,7 @@ from unmix.files.formats import read
 from unmix.files.joining import read_alike, side_by_side
 from unmix.files.recording import Recording
 from unmix.files.selection import select
+from unmix.files.tape import columns
 from unmix.mixtures import level, resample
 
 
@@ -37,11 +38,11 @@ def read_sources(paths: Sequence[Path], variable: str | None = None) -> Recordin
                 )
             notes.append(f"Resampled {path.name} from {part.rate:g} Hz to {rate:g} Hz.")
             data = resample(data, part.rate, rate)
-        for name, signal in zip(part.names, data.T, strict=False):
-            signals.append(level(signal, name=name if part.picture else f"{path}: {name}"))
-    sources = np.zeros((max(map(len, signals)), len(signals)), order="F")
-    for column, signal in zip(sources.T, signals, strict=True):
-        column[: len(signal)] = signal
+        signals.append(level(data, [n if part.picture else f"{path}: {n}" for n in part.names]))
+    length = max(map(len, signals))
+    sources = columns(
+        [np.pad(x, [(0, length - len(x)), (0, 0)]) if len(x) < length else x for x in signals]
+    )
     labels = parts[0].labels if len(parts[0].data) == len(sources) else {}
     kind, picture = parts[0].kind, parts[0].picture
     return Recording(sources, kind, rate=rate, labels=labels, notes=tuple(notes), picture=picture)
