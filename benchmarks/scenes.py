@@ -10,7 +10,7 @@ from functools import cache, partial
 import numpy as np
 import pyroomacoustics as pra
 import soundfile
-from scipy.signal import fftconvolve, resample_poly
+from scipy.signal import fftconvolve, oaconvolve, resample_poly
 from workloads import DATA
 
 RATE, SECONDS = 16_000, 13
@@ -75,6 +75,20 @@ def plain(names, seed):
     """Under a Gaussian mixing matrix."""
     k = len(names.split())
     return heard(names, np.random.default_rng(seed).standard_normal((k, 1, k)))
+
+
+def recording(k, p, seconds, rate, dtype=np.float64, order="C", room=True):
+    """For timing: k clips, each looped at its own period, in the office or in a plain mix."""
+    rng, x = np.random.default_rng(p), 0
+    for i, name in enumerate("C song@40 A strings@10 B jazz@20 trumpet whale".split()[:k]):  # noqa: SIM905
+        dry = np.resize(resample_poly(clip(name)[997 * i :], rate, RATE), (seconds * rate, 1))
+        if room:
+            response = soundfile.read(DATA / "rooms" / f"response_{(7, 1, 4)[i]}.wav")[0]
+            image = oaconvolve(dry, resample_poly(response[:, 3::3][:, :p], rate, RATE), axes=0)
+        else:
+            image = dry * rng.standard_normal(p)
+        x = x + image[: len(dry)] * 0.05 / image.std()
+    return np.asarray(x, dtype, order)
 
 
 def _named(make, *settings):
