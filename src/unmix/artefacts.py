@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from unmix.blocks import Blocks, Floats, own_cores
+from unmix.blocks.threads import run_all
 from unmix.errors import InputError
-from unmix.filtering import high_pass
+from unmix.filtering import HALF_AMPLITUDE
 from unmix.findings import listing
 from unmix.inputs import as_breaks, as_mask, as_samples, check_positive
 from unmix.screening import Rows, prepare
@@ -131,7 +132,7 @@ def find_artefacts(
     weights = np.zeros((len(references) + len(result.rotation), table.shape[1]))
     weights[range(len(references)), list(references.values())] = 1
     weights[len(references) :, : samples.shape[1]] = result.unmixing
-    usable = np.isfinite(table).all(axis=1, where=weights.any(axis=0))
+    usable = np.isfinite(table).T[weights.any(axis=0)].all(axis=0)
     usable &= True if valid is None else as_mask(valid, len(table))
     if usable.sum() < 2:
         raise InputError("The channels to follow have no samples where the others do. Name others.")
@@ -198,8 +199,14 @@ def _in_band(rows: Rows, weights: Floats, rate: float) -> Signal:
     low, high = (hertz / rate for hertz in BAND)
     data = prepare(rows, rows.everything.n_channels, True, low)
     band: Signal = data.sphered.through(weights @ data.kept.inverse).collect(np.float64)
+    width = max(2 * round((HALF_AMPLITUDE / high - 1) / 2) + 1, 3)
+
+    def smooth(signal: Signal) -> None:
+        """What `high_pass` would take out. With drift gone, it may cross gaps."""
+        uniform_filter1d(uniform_filter1d(signal, width), width, output=signal)
+
     if high < 0.5:
-        band -= high_pass(Blocks.of(band.T), high).collect(np.float64)
+        run_all(smooth, list(band))
     return band
 
 
@@ -237,5 +244,6 @@ def _around(events: NDArray[np.intp], reach: int, n: int) -> NDArray[np.intp]:
 
 def _quiet(signal: Signal) -> float:
     """The deviation between events. A noiseless signal is given a trace of noise."""
-    size = np.abs(signal)
-    return float(max(np.median(size) / 0.6745, 1e-6 * size.max()) or 1)
+    size, middle = np.abs(signal), len(signal) // 2
+    size.partition(middle)
+    return float(max(size[middle] / 0.6745, 1e-6 * size.max()) or 1)
