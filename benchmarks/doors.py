@@ -7,6 +7,7 @@ of inputs, as in --rows '^whiten' remove --columns float32. None of the inputs w
 """
 
 import argparse
+import json
 import re
 import tempfile
 import warnings
@@ -103,7 +104,7 @@ class Case:
         return partial(self.ours.remove, X, [0, 1]), peer
 
     def save(self):
-        ours, theirs = (Path(self.folder.name, name) for name in ("ours", "theirs"))
+        ours, theirs = (Path(self.folder.name, name) for name in ("ours.npz", "theirs"))
         return partial(self.ours.save, ours), partial(joblib.dump, self.theirs, theirs)
 
     def load(self):
@@ -111,6 +112,20 @@ class Case:
         for save in saves:
             save()
         return partial(unmix.load, ours.args[-1]), partial(joblib.load, theirs.args[-1])
+
+    def in_numpy(self, loading):
+        """The same file by NumPy alone, whose archives have checksums as joblib's do not."""
+        save, load = self.save()[0], self.load()[0]
+        path = save.args[-1]
+
+        def read():
+            arrays = dict(np.load(path))
+            return json.loads(str(arrays.pop("header"))), arrays
+
+        header, arrays = read()
+        if loading:
+            return load, read
+        return save, lambda: np.savez(path, header=json.dumps(header), **arrays)
 
     def find_artefacts(self):
         if self.is_wide:
@@ -137,6 +152,8 @@ DOORS = {f"separate, {method}": partial(Case.separate, method=method) for method
     "remove": Case.remove,
     "save": Case.save,
     "load": Case.load,
+    "save, beside NumPy": partial(Case.in_numpy, loading=False),
+    "load, beside NumPy": partial(Case.in_numpy, loading=True),
     "find_artefacts": Case.find_artefacts,
 }
 GROWING = {
