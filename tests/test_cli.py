@@ -169,6 +169,9 @@ def test_an_input_is_never_replaced(link):
         ("separate x.wav --rate 44100", "8000 Hz"),
         ("separate x.npy --rate nan", "--rate"),
         ("separate x.csv --channels d", "a, b, c"),
+        ("separate x.csv --channels a b", "comma"),
+        ("separate x.npy --channel-axis 0", "--channel-axis 1"),
+        ("separate x.wav --channel-axis 0", "Leave out --channel-axis"),
         ("mix x.wav --matrix '1,2,3;4,5' -o m.wav", "differ in length"),
         ("mix x.wav --matrix '1,2;3,4' -o m.wav", "3 sources"),
         ("mix x.wav --matrix one -o m.wav", "not all numbers"),
@@ -240,6 +243,7 @@ def test_a_warning_is_shown_once_as_a_finding(monkeypatch):
         ("--help", {"numpy", "rich"}),
         ("--version", {"numpy", "rich"}),
         ("separate x.wav", {"polars", "scipy"}),
+        ("mix x.wav -o m.wav", {"rich", "scipy", "unmix.pipeline"}),
     ],
 )
 def test_commands_load_only_what_they_need(arguments, unwanted):

@@ -125,6 +125,13 @@ def test_a_range_is_widened_and_never_clipped():
     )
 
 
+def test_a_bad_span_in_any_of_several_files_stays_out():
+    save_edf("x.edf")
+    Outputs().write(results.one_file(Path("y.edf"), files.Recording(BRAIN, "arrays", rate=RATE)))
+    joined = files.read_channels([Path("y.edf"), Path("x.edf")])
+    assert_array_equal(joined.valid, files.read(Path("x.edf")).valid)
+
+
 def test_gaps_survive_and_put_marks_on_the_right_samples():
     save_edf("x.edf")
     content = Path("x.edf").read_bytes().replace(b"EDF+C", b"EDF+D")
@@ -409,6 +416,7 @@ def test_real_files_without_their_samples_are_refused(shared_data):
         shutil.copyfile(path, path.name)
     for header, data in [("*.set", "*.fdt"), ("*.vhdr", "*.dat")]:
         (header,), (data,) = Path().glob(header), Path().glob(data)
+        assert header.name in run("separate", data, header, status=2).stderr.split("Error:")[1]
         data.write_bytes(data.read_bytes()[: data.stat().st_size // 2])
         assert "cut short" in run("separate", header, status=2).stderr
         data.unlink()

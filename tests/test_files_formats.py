@@ -152,6 +152,11 @@ class TestVariables:
         assert (recording.channels, recording.rate) == (("a", "b"), 8)
 
 
+def test_any_name_of_a_variable_survives():
+    assert read(write("w.npz", read(save("mat", X=X, file="abc")))).form.beside["file"] == "abc"
+    assert_array_equal(read(write("w.mat", read(save("npz", **{"_my data": X})))).data, X)
+
+
 def test_fieldtrip_trials_are_joined_with_breaks():
     trials = np.empty(2, object)
     trials[:] = X[:500].T, X[500:].T

@@ -46,6 +46,9 @@ SPELLINGS = {
     "minus signs": CLEAN.replace("-", "\u2212"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
+    "crlf and blank lines": CLEAN.replace("\n", "\r\n") + "\r\n\r\n",
+    "doubled cr": CLEAN.replace("\n", "\r\r\n"),
+    "crlf, then cr": CLEAN.replace("\n", "\r").replace("\r", "\r\n", 30),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
@@ -203,10 +206,11 @@ def test_some_columns_are_channels_only_in_some_company(read, header, column, le
         (with_column("t_ms", ["", *range(2, 80, 2)]), 500),
         (with_column("when", [f"2024-01-01 10:00:{i / 4:06.3f}" for i in range(40)]), 4),
         (with_column("time", range(40)).replace("\n", "\nms,V,V,V\n", 1), 1000),
+        (with_column("when", [f"2024-01-01T10:00:{i / 4:06.3f}+01:00" for i in range(40)]), 4),
         (with_column("time", range(40)), None),
         (with_column("time (s)", [*range(20), *range(21, 41)]), None),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_the_rate_is_taken_only_where_it_is_plain(read, content, rate):
     assert read(content).rate == rate

@@ -14,6 +14,7 @@ from unmix.errors import InputError
 from unmix.files import Recording
 from unmix.files.formats import format_of
 from unmix.files.tape import as_blocks
+from unmix.inputs import looks_transposed
 from unmix.loading import Result
 
 # Fewer samples show no distribution's shape, and the shape is what tells sources apart.
@@ -22,6 +23,8 @@ FEWEST_SAMPLES = 16
 
 def read(inputs: Sequence[Path], fit: Fit, unordered: bool = False) -> Recording:
     """The recording, with what the user says of time in place of what the file says."""
+    if (fit.channels or fit.exclude) and (stray := [p for p in inputs[1:] if not p.exists()]):
+        raise InputError(f"{stray[0]} is not a file. If it is a channel, put a comma before it.")
     recording = files.read_channels(inputs, fit.channel_axis, fit.variable)
     rate, highpass = fit.rate, fit.highpass
     if rate is not None:
@@ -63,7 +66,7 @@ def fit_any(recording: Recording, fit: Fit, step: Callable[[str], None]) -> Resu
             f"Fitting one matrix. For a room, choose up to {MAX_MICROPHONES} with --channels."
         )
         return fit_matrix(recording, fit, step)
-    _check_size(recording)
+    _check_size(recording, fit)
     if isinstance(count := fit.n_components, float | str):
         raise InputError(f"For sound, -n takes a whole number, not {count}.")
     if fit.scheduler or fit.device:
@@ -75,7 +78,7 @@ def fit_any(recording: Recording, fit: Fit, step: Callable[[str], None]) -> Resu
 
 def fit_matrix(recording: Recording, fit: Fit, step: Callable[[str], None]) -> "unmix.Separation":
     """Fit as the recording asks. Warnings only repeat findings, which the caller prints."""
-    _check_size(recording)
+    _check_size(recording, fit)
     if recording.valid is not None and not recording.valid.any():
         raise InputError("The whole input is marked bad. Take away some of the marks.")
     with (
@@ -97,13 +100,21 @@ def fit_matrix(recording: Recording, fit: Fit, step: Callable[[str], None]) -> "
         )
 
 
-def _check_size(recording: Recording) -> None:
-    if (n := len(recording.data)) < FEWEST_SAMPLES:
+def _check_size(recording: Recording, fit: Fit) -> None:
+    n, p = recording.data.shape
+    counted = isinstance(fit.n_components, int) and n >= FEWEST_SAMPLES
+    if format_of(recording).bare and looks_transposed(n, p) and not counted:
+        raise InputError(
+            f"The input has {p:,} channels and only {n} samples, so it may be on its side. Give "
+            f"--channel-axis {1 - recording.form.channel_axis} or, if it is not, a number of "
+            "sources with -n."
+        )
+    if n < FEWEST_SAMPLES:
         raise InputError(
             f"The input is too short to separate: that takes at least {FEWEST_SAMPLES} samples, "
             f"and usually thousands, but it has {n}. Give a longer recording."
         )
-    if len(recording.names) < 2:
+    if p < 2:
         raise InputError(
             "There is only one channel to fit, and separation needs at least two. "
             "Give a file with more, or one file for each."

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from unmix.errors import InputError
 from unmix.files.form import Form
 from unmix.files.formats import format_of, read
@@ -42,6 +44,7 @@ def side_by_side(paths: Sequence[Path], parts: Sequence[Recording]) -> Recording
                 f"{paths[0]} has {len(first.data):,} samples, but {path} has {len(part.data):,}. "
                 "Channels must be recorded together: cut them to the same start and end."
             )
+    masks = [part.valid for part in parts if part.valid is not None]
     named = all(part.channels for part in parts)
     recording = replace(
         first,
@@ -50,6 +53,9 @@ def side_by_side(paths: Sequence[Path], parts: Sequence[Recording]) -> Recording
         data=columns([part.data for part in parts]),
         channels=distinct(name for part in parts for name in part.names) if named else None,
         notes=tuple(note for part in parts for note in part.notes),
+        valid=np.all(masks, axis=0) if masks else None,
+        breaks=tuple(sorted({row for part in parts for row in part.breaks})),
+        companions=tuple(path for part in parts for path in part.companions),
     )
     faults = (part.faults.get(name) for part in parts for name in part.names)
     pairs = zip(recording.names, faults, strict=True)
@@ -65,4 +71,6 @@ def read_alike(
             raise InputError(
                 f"{paths[0]} and {path} are different kinds of file. Give files of one kind."
             )
+        if part is not parts[0] and part.companions and part.companions == parts[0].companions:
+            raise InputError(f"{paths[0]} and {path} are one recording. Give only one of them.")
     return parts

@@ -90,6 +90,11 @@ class Recording:
         """The channels' own names, or else ``channel-0``, ``channel-1`` and so on."""
         return self.channels or numbered("channel", self.data.shape[1])
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """The column of each of the `names`."""
+        return {name: i for i, name in enumerate(self.names)}
+
     def rows(self, chosen: slice) -> "Recording":
         """These rows of the channels and the labels, in memory, for a writer."""
         whole: dict[str, Any] = dict(self.labels)

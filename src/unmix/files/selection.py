@@ -33,8 +33,7 @@ def select(
 def match(recording: Recording, channels: Sequence[str] | None, count: int) -> Recording:
     """Line a recording up with a model's `count` channels: by name where both have names."""
     if channels is not None:
-        present = set(recording.names)
-        found = [name if name in present else _by_name(recording, name) for name in channels]
+        found = [_by_name(recording, name) for name in channels]
         missing = [name for name, own in zip(channels, found, strict=True) if own is None]
         if not missing and len(set(found)) == count:
             return _take(recording, [name for name in found if name is not None])
@@ -58,7 +57,7 @@ def put_back(whole: Recording, part: Recording) -> Recording:
         return replace(whole, data=part.data)
     labels = dict(whole.labels)
     for i, name in enumerate(part.names):
-        if name in labels and name not in whole.names:
+        if name not in whole.places:
             labels[name] = replace(labels[name], values=np.asarray(columns([part.data], [i]))[:, 0])
     places = _places(whole.names, among=(*whole.names, *part.names))
     return replace(whole, data=columns([whole.data, part.data], places), labels=labels)
@@ -80,8 +79,11 @@ def _are_given(names: Sequence[str]) -> bool:
 
 def _by_name(recording: Recording, name: str) -> str | None:
     """The channel or label of this name, or the only one that differs from it just in case."""
-    known = (*recording.names, *recording.labels)
-    alike = [name] if name in known else [own for own in known if own.casefold() == name.casefold()]
+    if name in recording.places or name in recording.labels:
+        return name
+    alike = [
+        own for own in (*recording.names, *recording.labels) if own.casefold() == name.casefold()
+    ]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -120,7 +122,7 @@ def _take(recording: Recording, names: Sequence[str]) -> Recording:
     if tuple(names) == recording.names:
         return recording
     promoted, labels = {}, dict(recording.labels)
-    for name in [name for name in names if name in labels and name not in recording.names]:
+    for name in [name for name in names if name not in recording.places]:
         try:
             promoted[name] = np.asarray(labels.pop(name).values).astype(np.float64)[:, None]
         except (TypeError, ValueError) as error:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, BinaryIO
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from numpy.lib import format as npy
@@ -74,9 +74,17 @@ def write(path: Path, recording: Recording) -> None:
         if suffix == ".mat":
             matlab.save(file, to_variables(recording))
         elif suffix == ".npz":
-            np.savez(file, **to_variables(recording))
+            _write_npz(file, to_variables(recording))
         else:
             _write_npy(file, recording)
+
+
+def _write_npz(file: BinaryIO, variables: dict[str, Any]) -> None:
+    """`numpy.savez` would take a variable named ``file`` for its own argument."""
+    with ZipFile(file, "w") as archive:
+        for name, value in variables.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, value)
 
 
 def _write_npy(file: BinaryIO, recording: Recording) -> None:

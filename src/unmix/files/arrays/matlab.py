@@ -1,5 +1,6 @@
 """MATLAB files, through SciPy. Version 7.3 is HDF5, which it leaves to pymatreader."""
 
+import re
 import warnings
 from collections.abc import Mapping
 from importlib import import_module
@@ -42,11 +43,17 @@ def _plain(value: Any) -> Any:
     return value
 
 
+def _valid(name: str) -> str:
+    """A name that MATLAB can load. SciPy would leave out one that starts with an underscore."""
+    name = re.sub(r"\W", "_", name, flags=re.ASCII)
+    return name if name[:1].isalpha() else f"x{name}"
+
+
 def save(file: BinaryIO, variables: Mapping[str, Any]) -> None:
     from scipy.io import savemat
     from scipy.io.matlab import MatWriteError
 
     try:
-        savemat(file, variables)
+        savemat(file, {_valid(name): value for name, value in variables.items()})
     except (MatWriteError, OverflowError) as error:
         raise InputError("A .mat file holds at most 4 GB in a variable. Write .npy.") from error

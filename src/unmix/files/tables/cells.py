@@ -9,6 +9,7 @@ from unmix.errors import InputError
 from unmix.files.recording import Fault
 from unmix.files.tables.layout import COMMENT, Layout
 from unmix.files.tables.numbers import MISSING
+from unmix.files.tables.text import with_line_feeds
 
 SUMMARY = r"(?i)\s*(grand )?(totals?|sum|mean|average)\W*"
 
@@ -35,7 +36,7 @@ def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
     types = [pl.Float64 if numeric else pl.String for numeric in layout.numeric]
     try:
         frame = pl.read_csv(
-            text.rstrip(b"\n") if text.endswith(b"\n\n") else text,
+            text.rstrip(b"\r\n") if text.endswith((b"\n\n", b"\n\r\n")) else text,
             has_header=False,
             skip_lines=layout.skip_lines,
             separator=layout.form.separator,
@@ -50,7 +51,7 @@ def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
 
 def _read_irregular(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fault]]:
     """Tidy the lines and the cells first, keeping line numbers to name what cannot be read."""
-    lines = _rows(text, layout)
+    lines = _rows(with_line_feeds(text), layout)
     tidied = io.BytesIO()
     lines.select("text").write_csv(tidied, include_header=False, quote_style="never")
     try:

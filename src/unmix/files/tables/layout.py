@@ -112,7 +112,7 @@ def _head(text: bytes) -> dict[int, str]:
     lines: dict[int, str] = {}
     stream = io.BytesIO(text)
     for number, raw in enumerate(stream):
-        line = raw.decode().rstrip("\n")
+        line = raw.decode().rstrip("\r\n")
         if line.strip(' \t,;|"'):
             lines[number] = line
         enough = len(lines) >= FEWEST_HEAD_LINES and stream.tell() > HEAD_BYTES

@@ -37,13 +37,19 @@ def load(path: Path, member: str | None) -> tuple[bytes, tuple[str, ...]]:
             raw = codec.decompress(raw)
         except (*faults, getattr(codec, "ZstdError", OSError)) as error:
             raise InputError(f"it is damaged or cut short ({error}). Copy it again.") from error
-    if raw.isascii() and b"\r" not in raw:  # Nothing to change, and copies would double the time.
-        return raw, notes
-    text = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if text is None:
-        raise InputError("it is not a table of text. Save it as CSV in UTF-8.")
-    lines = io.IncrementalNewlineDecoder(None, translate=True).decode(str(text), True)
-    return lines.encode(), notes
+    if not raw.isascii():
+        text = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=1.0).best()
+        if text is None:
+            raise InputError("it is not a table of text. Save it as CSV in UTF-8.")
+        raw = str(text).encode()
+    first = raw.find(b"\r")  # Polars takes a carriage return only before a line feed.
+    return with_line_feeds(raw) if first >= 0 and raw[
+        first + 1 : first + 2
+    ] != b"\n" else raw, notes
+
+
+def with_line_feeds(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _unzip(raw: bytes, member: str | None) -> tuple[bytes, tuple[str, ...]]:

@@ -56,7 +56,7 @@ def _seconds(clock: pl.Series, heading: str) -> pl.Series | None:
     if clock.dtype == pl.String:
         clock = clock.str.strip_chars()
         if clock.str.contains(r"^\d{4}-\d\d-\d\d[T ]\d\d:").all():
-            iso = clock.str.replace(" ", "T").str.strip_suffix("Z")
+            iso = clock.str.replace(" ", "T").str.replace(r"(Z|[-+]\d\d:?\d\d)$", "")
             clock = iso.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", strict=False)
     if clock.dtype in (pl.Datetime, pl.Duration):
         return (clock - clock.head(1)).dt.total_microseconds() / 1e6
