@@ -17,8 +17,9 @@ from sklearn.decomposition import FastICA
 import unmix
 from unmix.blocks import Blocks
 from unmix.metrics import matched_correlation
-from unmix.solvers import Options, jade, sobi
+from unmix.solvers import Options, jade
 from unmix.solvers.diagonaliser import diagonalise
+from unmix.solvers.lags import choose_lags, lag_weights, lagged_covariances
 from unmix.solvers.sweeps import Curves
 
 classic = pytest.mark.parametrize("method", ["kurtosis", "jade", "sobi"])
@@ -203,32 +204,32 @@ def test_sobi_separates_narrow_bands_at_a_high_sampling_rate():
 
 def test_lags_that_hold_only_noise_have_little_weight():
     V = autoregressive(np.random.default_rng(0), 20_000, [0.2, 0, -0.2])
-    lags = sobi.choose_lags(len(V))
-    weights = sobi.lag_weights(sobi.lagged_covariances(Blocks.of(V), lags), lags, len(V))
+    lags = choose_lags(len(V))
+    weights = lag_weights(lagged_covariances(Blocks.of(V), lags), lags, len(V))
     assert weights[0] == 1
     assert np.sum(weights[2:] ** 2) < 0.5
 
 
 def test_sobi_is_the_textbooks_on_weighted_lags():
     X = mixed(autoregressive(np.random.default_rng(0), 3000, [0.95, 0.7, 0.2, -0.5]))
-    V, lags = sphered(X), sobi.choose_lags(3000)
+    V, lags = sphered(X), choose_lags(3000)
     products = np.array([V[:-lag].T @ V[lag:] for lag in lags]) / len(V)
     covariances = (products + products.mT) / 2
-    rotation = jacobi(sobi.lag_weights(covariances, lags, len(V))[:, None, None] * covariances)
+    rotation = jacobi(lag_weights(covariances, lags, len(V))[:, None, None] * covariances)
     assert likeness(X, V @ rotation.T, "sobi", tol=1e-6) > 1 - 1e-9
 
 
 def test_no_lag_crosses_a_break():
     V, starts, stops = mixture()[2], np.array([0, 900, 2000]), np.array([900, 920, 5000])
     blocks, lags = Blocks.of(V).select(starts, stops), [1, 50]
-    for lag, found in zip(lags, sobi.lagged_covariances(blocks, lags), strict=True):
+    for lag, found in zip(lags, lagged_covariances(blocks, lags), strict=True):
         total = sum(V[a : b - lag].T @ V[a + lag : b] for a, b in zip(starts, stops, strict=True))
         assert_allclose(found, (total + total.T) / (2 * blocks.n_samples), atol=1e-12)
 
 
 @given(st.integers(2, 10**9))
 def test_lags_rise_from_one_and_fit_the_recording(n_samples):
-    lags = sobi.choose_lags(n_samples)
+    lags = choose_lags(n_samples)
     assert lags == sorted({1, *lags})
     assert lags[-1] <= max(1, n_samples // 10)
     assert len(lags) < 40

@@ -18,9 +18,9 @@ from unmix.screening import (
     Rows,
     drift_cutoff,
     drift_finding,
-    is_ranked,
     is_sorted,
     prepare,
+    sphere_clean,
 )
 from unmix.separation import Separation
 from unmix.solvers import Options, choose_method, solve
@@ -110,29 +110,29 @@ def separate(
         samples = replace(samples, breaks=as_breaks(breaks, samples.n_samples))
     keep = None if valid is None else as_mask(valid, samples.n_samples)
     rows = Rows(samples, keep, as_names(channels, samples.n_channels, X))
-    if ordered and method != "sobi" and is_sorted(rows.blocks):
-        options = replace(options, ordered=False)
 
-    def fit(rows: Rows, cutoff: float | None) -> Assessment:
-        options.progress("Filtering" if cutoff else "Sphering")
-        return rotate(prepare(rows, n_components, options.ordered, cutoff))
-
-    def rotate(data: Prepared) -> Assessment:
-        solution = solve(method, data.sphered, options)
+    def fit(data: Prepared) -> Assessment:
+        solution = solve(method, data.sphered, replace(options, ordered=data.ordered))
         options.progress("Assessing")
-        return assess(
-            data, solution, options.ordered and (method == "sobi" or not is_ranked(data.sphered))
-        )
+        return assess(data, solution)
 
     with own_cores():
-        best = fit(rows, cutoff)
-        may_filter = best.ordered and not cutoff and start is None
-        if may_filter and (cutoff := drift_cutoff(best.data.sphered)) and has_failed(best):
-            filtered = fit(best.data.rows.noting(drift_finding(cutoff, rate)), cutoff)
-            best = filtered if improves(filtered, best, cutoff) else best
+        options.progress("Sphering")
+        data = prepare(rows, n_components, ordered, cutoff)
+        if ordered and method != "sobi" and not cutoff and is_sorted(data):
+            data = sphere_clean(data.rows, n_components, ordered=False)
+        best = fit(data)
+
+        may_filter = data.ordered and not cutoff and start is None
+        if may_filter and len(data.slow) and has_failed(best):
+            options.progress("Filtering")
+            cutoff = drift_cutoff(data.sphered, data.slow)
+            rows = data.rows.noting(drift_finding(cutoff, rate))
+            other = fit(sphere_clean(rows, n_components, ordered, cutoff))
+            best = other if improves(other, best, cutoff) else best
         if (levels := best.evidence.levels) is not None:
-            even = rotate(levelled(best.data, levels))
-            best = even if untangles(even, best) else best
+            other = fit(levelled(best.data, levels))
+            best = other if untangles(other, best) else best
         result = best.result(method, None if rate is None else float(rate))
     if best.doubt:
         warnings.warn(best.doubt, SeparationWarning, stacklevel=2)

@@ -13,7 +13,6 @@ from unmix.assessment.wandering import wanders
 from unmix.blocks import Blocks, Floats
 from unmix.gaussianity import looks_gaussian
 from unmix.solvers import Solution
-from unmix.solvers.sobi import Lags
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +47,20 @@ class Evidence:
 
 def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
     k, equations = sphered.n_channels, solution.equations
-    gaussian = looks_gaussian(sphered, solution.rotation, ordered)
+    if (gaussian := solution.gaussian) is None:
+        gaussian = looks_gaussian(sphered, solution.rotation, ordered)
     inseparable = gaussian[:, None] & gaussian
     segments = Segments.of(sphered, solution.rotation, ordered)
-    leakage, change = np.zeros((2, k, k))
+    leakage, change = 1 - np.eye(k), np.zeros((k, k))  # until some equation shows it to be less
     if equations.score:
         errors = density_errors(segments, equations.score, equations.coupling)
-        leakage[:], change[:] = (
-            _variance(errors) * segments.share * equations.optimism,
-            changes(errors),
-        )
-    if lagged := list(equations.lagged if equations.score else range(k)):
-        coloured = sphered.through(solution.rotation[lagged])
-        lags, group = Lags.measure(coloured), np.ix_(lagged, lagged)
-        errors = lag_errors(coloured, lags)
+        leakage[:] = _variance(errors) * segments.share * equations.optimism
+        change[:] = changes(errors)
+    if lags := equations.lags:
+        group = np.ix_(equations.lagged, equations.lagged)
+        errors = lag_errors(sphered.through(solution.rotation[list(equations.lagged)]), lags)
         leakage[group], change[group] = _variance(errors), changes(errors)
-        inseparable[group] = ~lags.distinct(np.eye(len(lagged)))
+        inseparable[group] = ~lags.distinct()
     np.fill_diagonal(inseparable, False)
     ties, wandering = dependence(segments), np.zeros(k, bool)
     echoes: Floats = np.zeros((k, k))

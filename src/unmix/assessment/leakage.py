@@ -21,10 +21,10 @@ from collections.abc import Callable
 import numpy as np
 
 from unmix.assessment.segments import N_SEGMENTS, Segments
-from unmix.blocks import Array, Blocks, Floats
+from unmix.blocks import Array, Blocks, Floats, namespace
 from unmix.solvers.contrasts import Contrast
 from unmix.solvers.interface import Coupling
-from unmix.solvers.sobi import Lags
+from unmix.solvers.lags import Lags, lagged_products
 
 # Keeps a pair that nothing separates from dividing by zero. Its leakage comes out huge.
 TINY = 1e-6
@@ -64,17 +64,15 @@ def density_errors(segments: Segments, score: Contrast, coupling: Coupling) -> F
 
 def lag_errors(outputs: Blocks, lags: Lags) -> Floats:
     """The same, for outputs that were separated by these lagged covariances of theirs."""
-    k, count = outputs.n_channels, min(N_SEGMENTS, outputs.n_samples)
-    edges = np.arange(count + 1) * outputs.n_samples // count
-    own = lags.autocorrelations(np.eye(k))[:, :, None]
+    count = min(N_SEGMENTS, outputs.n_samples)
+    edges = np.arange(count + 1) * (outputs.n_samples // count)
+    own = lags.autocorrelations[:, :, None]
     u = lags.weights[:, None, None] ** 2 * (own - own.mT)
     u /= np.maximum(np.sum(u * (own - own.mT), axis=0), TINY)
 
     def errors(y: Array, later: list[Array], factors: Array, both: Array) -> tuple[Array]:
-        e = both * (y @ y.mT)
-        for i, shifted in enumerate(later):
-            r = y @ shifted.mT
-            e += factors[i, ...] * (r + r.mT)
-        return (e,)
+        # The factors are antisymmetric, so subtracting the transpose makes each r symmetric.
+        e = namespace(y).sum(factors * lagged_products(y, later), axis=1)
+        return (e - e.mT + both * (y @ y.mT),)
 
     return outputs.segment_means(edges, errors, u / 2, -np.sum(u * own, axis=0), lags=lags.lags)[0]

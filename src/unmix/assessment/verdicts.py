@@ -50,7 +50,6 @@ class Assessment:
 
     data: Prepared
     solution: Solution
-    ordered: bool
     evidence: Evidence
     rotation: Floats
     mixing: Floats
@@ -85,11 +84,11 @@ class Assessment:
         )
 
 
-def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
+def assess(data: Prepared, solution: Solution) -> Assessment:
     sphered, units = data.sphered, data.full.units
     k, n = sphered.n_channels, sphered.n_samples
     rotation, mixing, order = arrange(solution.rotation, data.kept, units)
-    evidence = examine(sphered, solution, ordered)
+    evidence = examine(sphered, solution, data.ordered)
 
     lost = evidence.inseparable[order].any(axis=1)
     tied = (evidence.dependence > DEPENDENT) | (evidence.coherence > COHERENT)
@@ -138,7 +137,7 @@ def assess(data: Prepared, solution: Solution, ordered: bool) -> Assessment:
         reasons = " ".join(finding.message for finding in findings) or "More samples would help."
         doubt = f"No component is reliable. {reasons}"
     return Assessment(
-        data, solution, ordered, evidence, rotation, mixing, components, tuple(findings), doubt
+        data, solution, evidence, rotation, mixing, components, tuple(findings), doubt
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +62,7 @@ class Blocks:
     breaks: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     overlap: int = 0
     block_bytes: int = BLOCK_BYTES
+    in_memory: ClassVar[bool] = True
 
     @classmethod
     def of(cls, samples: Array) -> "Blocks":
@@ -109,27 +110,30 @@ class Blocks:
 
     def select(self, starts: Indices, stops: Indices) -> Self:
         """Lazily keep these runs of samples, which are in order, with a break after each."""
-        starts, stops = starts[stops > starts], stops[stops > starts]
-        edges = np.concatenate([[0], np.cumsum(stops - starts)])
+        real = stops > starts
+        starts, stops = starts[real], stops[real]
+        edges = np.concatenate([[0], (stops - starts).cumsum()])
         offsets = starts - edges[:-1]
 
         def read(start: int, stop: int) -> Array:
-            first, last = np.searchsorted(edges, [start, stop - 1], side="right") - 1
+            first, last = edges.searchsorted([start, stop - 1], "right") - 1
+            cuts, shifts = edges[first : last + 2].copy(), offsets[first : last + 1]
             if first == last:
-                return self.read(start + int(offsets[first]), stop + int(offsets[first]))
-            cuts = np.clip(edges[first : last + 2], start, stop)
-            shifts = offsets[first : last + 1]
+                return self.read(start + int(shifts[0]), stop + int(shifts[0]))
+            cuts[0], cuts[-1] = start, stop
             affordable = max(stop - start, len(shifts) * READ_COST // self.n_channels)
             if shifts[-1] - shifts[0] < affordable:  # small gaps: read through, and pick
-                picks = np.arange(stop - start) + np.repeat(shifts - shifts[0], np.diff(cuts))
+                picks = np.arange(stop - start) + (shifts - shifts[0]).repeat(cuts[1:] - cuts[:-1])
                 block = self.read(start + int(shifts[0]), stop + int(shifts[-1]))
                 return self.xp.take(block, self.xp.asarray(picks, device=block.device), axis=1)
             runs = zip((cuts[:-1] + shifts).tolist(), (cuts[1:] + shifts).tolist(), strict=True)
             return self.xp.concat([self.read(*run) for run in runs], axis=1)
 
-        run_of = np.searchsorted(starts, self.breaks) - 1
-        inside = (run_of >= 0) & (self.breaks < stops[run_of])
-        breaks = np.sort(np.concatenate([edges[1:-1], (self.breaks - offsets[run_of])[inside]]))
+        breaks = edges[1:-1]
+        if len(self.breaks):
+            run_of = starts.searchsorted(self.breaks) - 1
+            inside = (run_of >= 0) & (self.breaks < stops[run_of])
+            breaks = np.sort(np.concatenate([breaks, (self.breaks - offsets[run_of])[inside]]))
         return replace(self, read=read, n_samples=int(edges[-1]), breaks=breaks)
 
     def where(self, keep: NDArray[np.bool]) -> "Blocks":
@@ -202,8 +206,18 @@ class Blocks:
         self, edges: Indices, kernel: Kernel, *matrices: Floats, lags: Sequence[int] = ()
     ) -> list[Floats]:
         """As `mean`, for each segment between consecutive `edges`, stacked on a new first axis."""
-        totals = self._run(self._summing(kernel, matrices, lags), _add, edges, max(lags, default=0))
-        return [(np.stack(parts).T / np.diff(edges)).T for parts in zip(*totals, strict=True)]
+        lengths, reach = np.diff(edges), max(lags, default=0)
+        small = (
+            self.in_memory and self.n_bytes <= self.block_bytes and self.n_channels <= lengths[0]
+        )
+        if small and np.all(lengths == lengths[0]):  # one call, with a tile for each segment
+            operands = [self.operand(matrix) for matrix in matrices]
+            sums = self._call(
+                kernel, (int(edges[0]), int(edges[-1])), int(lengths[0]), operands, lags
+            )
+            return [to_host(part).astype(float) / lengths[0] for part in sums]
+        totals = self._run(self._summing(kernel, matrices, lags), _add, edges, reach)
+        return [(np.stack(parts).T / lengths).T for parts in zip(*totals, strict=True)]
 
     def _run(
         self, work: Work[Result], join: Join[Result], edges: Indices | None = None, reach: int = 0
@@ -223,14 +237,19 @@ class Blocks:
         operands = [self.operand(matrix) for matrix in matrices]
 
         def sum_block(span: Span) -> list[Array]:
-            if lags:
-                now, *later = map(self._tiles, self._read_lagged(*span, lags))
-                sums = kernel(now, later, *operands)
-            else:
-                sums = kernel(self._tiles(self.read(*span)), *operands)
+            sums = self._call(kernel, span, self._tile_length, operands, lags)
             return [xp.sum(part, axis=0, dtype=xp.float64) for part in sums]
 
         return lambda spans: [to_host(total) for total in _add(map(sum_block, spans))]
+
+    def _call(
+        self, kernel: Kernel, span: Span, length: int, operands: list[Array], lags: Sequence[int]
+    ) -> Sequence[Array]:
+        """The kernel's sums over one block, in tiles of this length."""
+        if not lags:
+            return kernel(self._tiles(self.read(*span), length), *operands)
+        now, *later = (self._tiles(x, length) for x in self._read_lagged(*span, lags))
+        return kernel(now, later, *operands)
 
     def _read_lagged(self, start: int, stop: int, lags: Sequence[int]) -> list[Array]:
         xp, length, reach = self.xp, stop - start, stop + max(lags)
@@ -239,7 +258,7 @@ class Blocks:
             padding = self.operand(np.zeros((self.n_channels, reach - self.n_samples)))
             block = xp.concat([block, padding], axis=1)
         later = [block[:, lag : lag + length] for lag in lags]
-        if np.ptp(np.searchsorted(self.breaks, [start, reach - 1], side="right")):
+        if len(self.breaks) and np.ptp(self.breaks.searchsorted([start, reach - 1], "right")):
             stretch = np.searchsorted(self.breaks, np.arange(start, reach), side="right")
             unbroken = [stretch[:length] == stretch[lag : lag + length] for lag in lags]
             later = [x * self.operand(mask) for x, mask in zip(later, unbroken, strict=True)]
@@ -251,10 +270,10 @@ class Blocks:
     def _tile_length(self) -> int:
         return SHORT_TILE if self.n_channels <= SHORT_TILE_CHANNELS else LONG_TILE
 
-    def _tiles(self, block: Array) -> Array:
-        if block.shape[1] % self._tile_length:
+    def _tiles(self, block: Array, length: int) -> Array:
+        if block.shape[1] % length:
             return block[None, ...]
-        tiles = self.xp.reshape(block, (self.n_channels, -1, self._tile_length))
+        tiles = self.xp.reshape(block, (block.shape[0], -1, length))
         return self.xp.permute_dims(tiles, (1, 0, 2))
 
     def _spans(self, start: int, stop: int) -> list[Span]:

@@ -24,6 +24,7 @@ class Streamed(Blocks):
     """Blocks that read a subsample once, and whose passes show progress and stop promptly."""
 
     budget: Budget = field(default_factory=lambda: Budget(available()))
+    in_memory = False
 
     @classmethod
     def over(cls, blocks: Blocks) -> "Streamed":

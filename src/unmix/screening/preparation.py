@@ -1,6 +1,7 @@
 """Sphering what is fit to be sphered."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from unmix.blocks import Blocks, Floats, namespace
 from unmix.dimension import reduce
 from unmix.findings import Finding, name_rows
 from unmix.mapping import project
+from unmix.screening.drift import slow_directions
 from unmix.screening.glitches import find_glitches
 from unmix.screening.missing import complete
 from unmix.screening.rank import rank_findings
@@ -32,8 +34,13 @@ class Prepared:
     full: Whitening
     kept: Whitening
     mean: Floats
+    ordered: bool
     cutoff: float | None
     findings: tuple[Finding, ...]
+
+    @cached_property
+    def slow(self) -> Floats:
+        return slow_directions(self.sphered)
 
     @property
     def eigenvalues(self) -> Floats:
@@ -46,11 +53,17 @@ class Prepared:
 def prepare(
     rows: Rows, n_components: int | float | str | None, ordered: bool, cutoff: float | None = None
 ) -> Prepared:
-    """Sphere the complete rows that are not glitches, high-passed if there is a `cutoff`."""
-    if not rows.screened:
-        rows = replace(unstuck(rows), screened=True)
-        if cutoff:  # a filter would spread each glitch along its own line, like an event
-            rows = prepare(rows, n_components, ordered).rows
+    """Sphere the complete rows that are not stuck or glitches, high-passed at any `cutoff`."""
+    rows = unstuck(rows)
+    if cutoff:  # a filter would spread each glitch along its own line, like an event
+        rows = sphere_clean(rows, n_components, ordered).rows
+    return sphere_clean(rows, n_components, ordered, cutoff)
+
+
+def sphere_clean(
+    rows: Rows, n_components: int | float | str | None, ordered: bool, cutoff: float | None = None
+) -> Prepared:
+    """Sphere the rows, leaving out any more that prove to be incomplete or glitches."""
     for _ in range(MAX_SEARCHES):
         data = _prepared(rows, n_components, ordered, cutoff)
         if len(data.kept.matrix) == 1 < len(data.full.matrix):
@@ -79,7 +92,8 @@ def _prepared(
     sphered = samples.map(project, kept.mean, kept.matrix).cache()
     mean = rows.blocks.mean(lambda x: (namespace(x).sum(x, axis=-1),))[0] if cutoff else full.mean
     rank = rank_findings(full, samples.n_samples, rows.names, rows.noted("missing").channels)
-    return Prepared(rows, sphered, full, kept, mean, cutoff, (*rows.findings, *rank, *reduction))
+    findings = (*rows.findings, *rank, *reduction)
+    return Prepared(rows, sphered, full, kept, mean, ordered, cutoff, findings)
 
 
 def _sphere(rows: Rows, cutoff: float | None) -> tuple[Blocks, Whitening]:

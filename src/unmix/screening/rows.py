@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix.blocks import Blocks, Indices
+from unmix.blocks import Blocks, Floats, Indices
 from unmix.filtering import high_pass
 from unmix.findings import Finding
 
 # The filter closes gaps of up to this share of the cutoff's period, in which drift changes little.
 BRIDGE = 0.5
+# So many pairs of rows show whether they are sorted, or stand still for long.
+N_PAIRS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +24,16 @@ class Rows:
     keep: NDArray[np.bool] | None = None
     names: tuple[str, ...] | None = None
     findings: tuple[Finding, ...] = ()
-    screened: bool = False  # whether they have been searched, unfiltered, for what to leave out
 
     @cached_property
     def blocks(self) -> Blocks:
         return self.everything if self.keep is None else self.everything.where(self.keep)
+
+    @cached_property
+    def pairs(self) -> Floats:
+        """Pairs of neighbouring samples from all over, one after another."""
+        values = self.blocks.subsample(2 * N_PAIRS, N_PAIRS).fetch()
+        return values[:, : values.shape[1] // 2 * 2]
 
     def numbers(self, places: Indices) -> Indices:
         """The input's numbers for the samples at these places in `blocks`."""

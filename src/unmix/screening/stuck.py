@@ -15,12 +15,8 @@ MIN_LENGTH, MIN_SHARE = 32, 1 / 64
 
 def unstuck(rows: Rows) -> Rows:
     """Leave those stretches out, unless standing still is the way of these sources."""
-    samples = rows.blocks
-    n_pairs = min(round(2 / MIN_SHARE), samples.n_samples // MIN_LENGTH * 2)
-    if not n_pairs:
-        return rows
-    pairs = samples.subsample(2 * n_pairs, n_pairs).fetch()
-    if not np.all(pairs[:, : 2 * n_pairs : 2] == pairs[:, 1 : 2 * n_pairs : 2], axis=0).any():
+    samples, pairs = rows.blocks, rows.pairs
+    if not (pairs[:, ::2] == pairs[:, 1::2]).all(axis=0).any():
         return rows
 
     repeats = _repeats(samples).above(0)[0]

@@ -1,6 +1,6 @@
 """The default method: maximum likelihood, with each source's density learnt along the way.
 
-FastICA's fixed-point rule gives a start, for lopsided sources first and then for the rest. Rounds
+FastICA's fixed-point rule gives a start, on a blend of an odd and an even contrast. Rounds
 then alternate between fitting the outputs' scores and descending the loss that they define. Every
 step lowers that loss, and scores are fitted a bounded number of times, so the fit cannot cycle.
 
@@ -17,17 +17,20 @@ import numpy as np
 from unmix.blocks import Blocks, Floats, row_lengths, unit_rows
 from unmix.solvers import fastica
 from unmix.solvers.colours import separate_gaussians
-from unmix.solvers.contrasts import logcosh, skew
+from unmix.solvers.contrasts import Contrast, logcosh, skew
 from unmix.solvers.descent import Point, descend, within
 from unmix.solvers.interface import Equations, Options, Solution
 from unmix.solvers.likelihood import Likelihood, as_score
 from unmix.solvers.scores import Scores
 from unmix.solvers.stages import stages
-from unmix.solvers.tangles import untangle
+from unmix.solvers.tangles import is_tangled, untangle
 
+# The first contrasts, scaled so that chance moves them about alike.
+START: dict[Contrast, float] = {logcosh: 1, skew: 0.2}
 # The most steps in a round, and the most rounds that begin with a new fit of the scores.
 ROUND, MAX_FITS = 12, 12
-# Smooth scores lead past false optima: blurred so much, and as for so many times fewer samples.
+# From a tangled start, smooth scores lead past false optima: blurred so much, and as for so many
+# times fewer samples.
 CAUTIONS, CAUTIOUS_ROUND = ((0.2, 30), (0.07, 5)), 6
 # Scores are still good after a round this short, in which no row's entries moved more on average.
 SHORT_ROUND, SHORT_MOVE = 3, 0.03
@@ -50,8 +53,8 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         # Fewer samples than a rotation has angles: freer models would only fit the noise.
         return fastica.solve(sphered, options)
     ladder = stages(sphered, GROWTH)
-    fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, skew, logcosh))
-    if options.start is None:
+    fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, START))
+    if options.start is None and is_tangled(ladder[0].blocks, fit.matrix):
         for blur, caution in CAUTIONS:
             fit.matrix = unit_rows(fit.matrix)
             scores = Scores.fit(ladder[0].blocks, fit.matrix, blur, caution)
@@ -60,7 +63,7 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         options.progress(f"Learning the sources on {stage.blocks.n_samples:,} samples")
         scores = fit.learn(stage.blocks)
         for _ in range(MAX_UNTANGLINGS):
-            if (turned := untangle(stage.blocks, fit.matrix)) is None:
+            if (turned := untangle(stage.blocks, unit_rows(fit.matrix))) is None:
                 break
             fit.matrix = turned
             scores = fit.learn(stage.blocks)

@@ -9,13 +9,18 @@ from unmix.blocks import Blocks, Floats
 from unmix.gaussianity import MEMORY_SAMPLES, correlation_time, looks_gaussian
 from unmix.solvers import sobi
 from unmix.solvers.interface import Options, Solution
+from unmix.solvers.lags import Lags
 from unmix.solvers.rotations import nearest_rotation
 
 # A learnt score with more information than a Gaussian's, by this much and by more than the second
 # figure over the number of independent samples, has found structure that a smooth test may miss.
 FAINT, CHANCE = 0.15, 400
-# Outputs that correlate more than this cannot both be sources.
-CORRELATED = 0.25
+# An output may hold tones if so large a share of its samples count as one, as a blend of ten does.
+STEADY = 0.01
+# Outputs share a tone if they correlate this much at a typical lag, among so many samples.
+SHARED, TONE_SAMPLES = 0.15, 1 << 15
+# SOBI divides that by more than this, unless it is chance or the sources are truly dependent.
+CURE = 5
 
 
 def separate_gaussians(
@@ -23,27 +28,36 @@ def separate_gaussians(
 ) -> Solution:
     """Hand the outputs that look Gaussian to SOBI, if their spectra differ by more than chance."""
     gaussian = looks_gaussian(sphered, solution.rotation, ordered=True)
-    if gaussian.sum() > 1:
+    solution, group = replace(solution, gaussian=gaussian), gaussian.copy()
+    if group.sum() > 1:
         chance = CHANCE * correlation_time(sphered, solution.rotation, 3) / sphered.n_samples
-        gaussian &= information - 1 < np.maximum(FAINT, chance)
-    gaussian |= _mixed_tones(sphered, solution.rotation)
-    if gaussian.sum() < 2:
+        group &= information - 1 < np.maximum(FAINT, chance)
+    group |= _mixed_tones(sphered, solution.rotation, options)
+    if group.sum() < 2:
         return solution
-    basis = nearest_rotation(solution.rotation[gaussian])
-    lags = sobi.Lags.measure(sphered.through(basis))
-    inner = lags.diagonalise(options)
-    if not lags.distinct(inner.rotation).any():
+    basis = nearest_rotation(solution.rotation[group])
+    inner = sobi.solve(sphered.through(basis), options)
+    if not (lags := inner.equations.lags) or not lags.distinct().any():
         return solution
     rotation = solution.rotation.copy()
-    rotation[gaussian] = inner.rotation @ basis
-    equations = replace(solution.equations, lagged=tuple(gaussian.nonzero()[0].tolist()))
-    return replace(solution, rotation=rotation, equations=equations)
+    rotation[group] = inner.rotation @ basis
+    equations = replace(solution.equations, lagged=tuple(group.nonzero()[0].tolist()), lags=lags)
+    return replace(solution, rotation=rotation, equations=equations, gaussian=None)
 
 
-def _mixed_tones(sphered: Blocks, rotation: Floats) -> NDArray[np.bool]:
-    """The steady tones, if correlated: a sum of harmonics can have less entropy than one."""
-    correlated = np.triu(np.abs(rotation @ rotation.T) > CORRELATED, 1)
-    if not correlated.any():
-        return np.zeros(len(rotation), bool)
-    tones = correlation_time(sphered, rotation, 2) > min(sphered.n_samples, MEMORY_SAMPLES) / 16
-    return tones & correlated[np.ix_(tones, tones)].any()
+def _mixed_tones(sphered: Blocks, rotation: Floats, options: Options) -> NDArray[np.bool]:
+    """The outputs that share steady tones, if lags undo that.
+
+    Harmonics are not independent, and a sum of them can have less entropy than one.
+    """
+    memory = correlation_time(sphered, rotation, 2)
+    tones = memory > STEADY * min(sphered.n_samples, MEMORY_SAMPLES)
+    if tones.sum() > 1:
+        some = sphered.subsample(TONE_SAMPLES, n_runs=2)
+        shared = Lags.measure(some.through(rotation[tones])).crosstalk
+        tones[tones] = shared > SHARED
+    if tones.sum() > 1:
+        apart = sobi.solve(some.through(nearest_rotation(rotation[tones])), options).equations.lags
+        if apart and apart.crosstalk.max() < shared.max() / CURE:
+            return tones
+    return np.zeros_like(tones)

@@ -105,6 +105,9 @@ def _direction(
         weights.append(np.vdot(step, direction) / curvature)
         direction -= weights[-1] * change
     direction = objective.precondition(direction)
+    if memory:  # where the last step met more curvature than foretold, this one is shorter
+        _, change, curvature = memory[-1]
+        direction *= min(1, curvature / np.vdot(change, objective.precondition(change)))
     for (step, change, curvature), weight in zip(memory, reversed(weights), strict=True):
         direction += (weight - np.vdot(change, direction) / curvature) * step
     return direction

@@ -18,7 +18,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unmix.blocks import Array, Blocks, Floats
+from unmix.blocks import Array, Blocks, Floats, row_lengths
 from unmix.errors import InputError
 from unmix.solvers.contrasts import Contrast
 from unmix.solvers.descent import Point, descend, within
@@ -73,17 +73,40 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     )
 
 
-def first_rotation(stage: Stage, options: Options, *contrasts: Contrast) -> tuple[Floats, int]:
+def first_rotation(
+    stage: Stage, options: Options, blend: dict[Contrast, float]
+) -> tuple[Floats, int]:
     """A start for another method, the user's or the fixed-point rule's, and the steps it took."""
     k = stage.blocks.n_channels
     if options.start is not None:
         return options.first_guess(k), 0
-    matrix: Floats = np.eye(k)
-    n_iter = 0
-    for contrast in contrasts:
-        matrix, steps = _Sum(stage, contrast, k).stride(matrix, (options.max_iter - n_iter) // 2)
-        n_iter += steps
-    return matrix, n_iter
+    return _stride(stage, blend, k, np.eye(k), options.max_iter // 2)
+
+
+def _stride(
+    stage: Stage, blend: dict[Contrast, float], m: int, matrix: Floats, max_iter: int
+) -> tuple[Floats, int]:
+    """Apply the fixed-point rule to the first m rows, while its steps are long.
+
+    Given several contrasts and their scales, each output blends them in proportion to its δ.
+    """
+    sums, scales = [_Sum(stage, g, m) for g in blend], np.array([*blend.values()])[:, None]
+    best = 0.0
+    for n_iter in range(max_iter):
+        moments = [objective.measure(matrix) for objective in sums]
+        excess = scales * np.array([found.excess for found in moments])
+        size = row_lengths(excess.T)
+        if size.sum() < best * STRIDE_GAIN:
+            return matrix, n_iter
+        best, update = size.sum(), np.zeros((m, len(matrix)))
+        for found, weights in zip(moments, scales * excess / (size + 1e-300), strict=True):
+            np.fill_diagonal(found.products, -found.excess)
+            update -= weights[:m, None] * found.products[:m]
+        turn = nearest_rotation(update) if m > 1 else _complete(update)
+        matrix = turn @ matrix
+        if np.abs(turn.diagonal()[:m]).min() > np.cos(SHORT_STRIDE):
+            return matrix, n_iter + 1
+    return matrix, max_iter
 
 
 def _extract(ladder: list[Stage], matrix: Floats, n_outputs: int, options: Options) -> Solution:
@@ -93,7 +116,9 @@ def _extract(ladder: list[Stage], matrix: Floats, n_outputs: int, options: Optio
     if options.start is not None and sums[-1].start(matrix).size <= max(tol, DEFAULT_TOL):
         sums, n_iter = sums[-1:], 0  # an earlier answer: polish it, do not search again
     else:
-        matrix, n_iter = sums[0].stride(matrix, options.max_iter // 2)
+        matrix, n_iter = _stride(
+            ladder[0], {options.contrast: 1}, n_outputs, matrix, options.max_iter // 2
+        )
 
     in_basin = False
     for objective in sums:
@@ -147,28 +172,12 @@ class _Sum:
         self.hessian: Floats = np.empty(0)
         self.steps = 0
 
-    def stride(self, matrix: Floats, max_iter: int) -> tuple[Floats, int]:
-        """Apply the fixed-point rule while its steps are long."""
-        best = 0.0
-        for n_iter in range(max_iter):
-            moments = self._measure(matrix)
-            if np.abs(moments.excess).sum() < best * STRIDE_GAIN:
-                return matrix, n_iter
-            best = np.abs(moments.excess).sum()
-            update = moments.products[: self.n_outputs]
-            np.fill_diagonal(update, -moments.excess)
-            turn = nearest_rotation(update) if self.n_outputs > 1 else _complete(update)
-            matrix = turn @ matrix
-            if np.abs(turn.diagonal()[: self.n_outputs]).min() > np.cos(SHORT_STRIDE):
-                return matrix, n_iter + 1
-        return matrix, max_iter
-
     def start(self, matrix: Floats) -> Point[_Moments]:
         self.signs, self.flips, self.steps = np.ones(len(matrix)), np.zeros(len(matrix)), 0
-        return self.adapt(self._point(self._measure(matrix)))
+        return self.adapt(self._point(self.measure(matrix)))
 
     def move(self, point: Point[_Moments], step: Floats) -> Point[_Moments]:
-        return self._point(self._measure(cayley(step) @ point.matrix))
+        return self._point(self.measure(cayley(step) @ point.matrix))
 
     def adapt(self, point: Point[_Moments]) -> Point[_Moments]:
         flipped = (self.signs * point.found.excess < 0) & (self.flips < MAX_FLIPS)
@@ -202,7 +211,7 @@ class _Sum:
         np.fill_diagonal(curvature, np.inf)
         return curvature
 
-    def _measure(self, matrix: Floats) -> _Moments:
+    def measure(self, matrix: Floats) -> _Moments:
         m, rows = self.n_outputs, matrix @ self.stage.sphering
         every_row = m == len(matrix)
 

@@ -24,7 +24,7 @@ MAX_LOOKS = 5
 
 def solve(sphered: Blocks, options: Options) -> Solution:
     tol, ladder = options.tol or DEFAULT_TOL, stages(sphered)
-    matrix, n_iter = first_rotation(ladder[0], options, logcosh)
+    matrix, n_iter = first_rotation(ladder[0], options, {logcosh: 1})
     signs = _signs(ladder[0].blocks, matrix)
     # A rough descent on the first stage settles most signs before any effort goes into them.
     for stage, rough in [(stage, True) for stage in ladder[:-1] or ladder] + [(ladder[-1], False)]:

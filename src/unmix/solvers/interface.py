@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from unmix.blocks import Floats, unit_rows
 from unmix.errors import InputError
 from unmix.inputs import as_samples, check_choice, check_count, check_positive
 from unmix.solvers.contrasts import Contrast, find_contrast, logcosh
+from unmix.solvers.lags import Lags
 
 # Gradients from float32 passes are good to about 1e-8, so a tighter tolerance cannot be met.
 MIN_TOL = 1e-7
@@ -86,12 +87,13 @@ class Equations:
     """What a method has solved, from which the size of its errors follows.
 
     `score` takes the outputs, in NumPy, to ψ and ψ', the latter summed unless they are free. Those
-    in `lagged` were separated from one another by time lags, as all are if there is no score.
+    in `lagged` were separated from one another by their covariances in `lags`.
     """
 
     score: Contrast | None = None
     coupling: Coupling = "free"
     lagged: tuple[int, ...] = ()
+    lags: Lags | None = None
     optimism: float = 1  # by how much a score learnt from the same samples understates the errors
 
 
@@ -104,3 +106,4 @@ class Solution:
     n_iter: int
     equations: Equations = Equations()
     history: tuple[float, ...] = ()
+    gaussian: NDArray[np.bool] | None = None  # the outputs that look so, if the method had to know

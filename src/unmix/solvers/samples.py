@@ -20,9 +20,9 @@ def blurred_outputs(sphered: Blocks, matrix: Floats, blur: float = 0) -> Floats:
     k = len(matrix)
     y = sphered.subsample(MAX_SAMPLES // (1 + (k * MAX_SAMPLES > MAX_VALUES))).fetch(matrix)
     n = y.shape[1]
-    few = y[:, :: -(-n // TIE_SAMPLES)]
-    ties = np.mean(np.all(np.diff(few[:, few[0].argsort()]) == 0, axis=0))
-    noise = max(blur, MIN_BLUR / n**0.5, TIE_BLUR * float(ties) ** 0.5) * _noise()[: n + k]
+    marks = np.sort(np.sqrt(np.arange(2, k + 2)) @ y[:, :: -(-n // TIE_SAMPLES)])
+    ties = np.count_nonzero(marks[1:] == marks[:-1]) / len(marks)
+    noise = max(blur, MIN_BLUR / n**0.5, TIE_BLUR * ties**0.5) * _noise()[: n + k]
     y += np.lib.stride_tricks.sliding_window_view(noise, n)[:k]
     return y
 

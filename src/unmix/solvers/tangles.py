@@ -24,15 +24,18 @@ SUSPECT, SCATTER = 1.4, 0.45
 MIN_GAIN = 0.4
 
 
+def is_tangled(sphered: Blocks, matrix: Floats) -> bool:
+    """Whether some pair of the outputs seems dependent."""
+    return bool(_suspects(sphered.subsample(SEARCH_SAMPLES).fetch(matrix)))
+
+
 def untangle(sphered: Blocks, matrix: Floats) -> Floats | None:
     """The matrix with some pairs of rows turned to a lower entropy, or `None` if there are none."""
     y = blurred_outputs(sphered, matrix)
     few = np.ascontiguousarray(y[:, :: -(-y.shape[1] // SEARCH_SAMPLES)])
-    directions = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
     turned = matrix.copy()
-    suspect = SUSPECT + SCATTER * np.sqrt(np.log(max(len(y) * (len(y) - 1) / 2, 1)))
-    for pair in best_pairs(entanglement(few), suspect):
-        rows = directions[list(_best_two(directions, few[pair]))]
+    for pair in _suspects(few):
+        rows = _best_two(few[pair], matrix[pair[0]] @ matrix[pair[1]])
         if np.abs(rows).max(axis=1).min() < 1:
             gain = _information(np.eye(2), y[pair]) - _information(rows, y[pair])
             if gain > MIN_GAIN / np.sqrt(y.shape[1]):
@@ -52,11 +55,20 @@ def entanglement(y: Floats) -> Floats:
     )
 
 
-def _best_two(directions: Floats, y: Floats) -> tuple[int, int]:
+def _suspects(y: Floats) -> list[list[int]]:
+    n_pairs = max(len(y) * (len(y) - 1) / 2, 1)
+    return best_pairs(entanglement(y), SUSPECT + SCATTER * np.sqrt(np.log(n_pairs)))
+
+
+def _best_two(y: Floats, correlation: float) -> Floats:
     """The two directions whose outputs share the least information."""
+    # A discrete source has a narrow basin. If one output is right, it lies square to that one.
+    angles = np.concatenate([ANGLES, np.arctan2([-correlation, 1], [1, -correlation])])
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
     entropies = _entropies(directions, y)
-    areas = np.abs(np.sin(ANGLES[:, None] - ANGLES)) + 1e-20
-    return divmod(int(np.argmin(entropies[:, None] + entropies - np.log(areas))), len(ANGLES))
+    areas = np.abs(np.sin(angles[:, None] - angles)) + 1e-20
+    best = np.argmin(entropies[:, None] + entropies - np.log(areas))
+    return directions[list(divmod(best, len(angles)))]
 
 
 def _information(rows: Floats, y: Floats) -> float:
