@@ -30,7 +30,7 @@ from unmix.blocks import Blocks
 from unmix.cli import main
 from unmix.demo import TOY_MATRIX, toy
 from unmix.files import Recording
-from unmix.report import canvas, panels, scalp, sections
+from unmix.report import canvas, panels, press, scalp, sections
 from unmix.report.scene import Scene
 from unmix.report.traces import Traces
 
@@ -73,7 +73,7 @@ def test_an_envelope_keeps_every_peak_in_its_place(n, where, left_out):
     x[row] = 50, -70
     keep = rng.random(n) >= left_out
     keep[row] = True
-    traces = replace(Traces.of(x, "x"), blocks=Blocks.of(x[keep]), kept=np.flatnonzero(keep))
+    traces = replace(Traces.of(x, "x"), raw=Blocks.of(x[keep]), kept=np.flatnonzero(keep))
     envelope = traces.envelope(range(n))
     assert len(envelope.rows) <= 720
     assert_array_equal(envelope.peaks, [row, row])
@@ -132,9 +132,9 @@ def test_a_reused_frame_gives_the_image_of_a_new_one():
     scene = Scene.of(RESULT, X)
     plots = [panel for i in (0, 1, 0) for panel in sections.card(scene, i)]
     with canvas.styled():
-        press = canvas.Press()
-        reused = [press.image(panel) for panel in plots][-5:]
-        assert reused == [canvas.Press().image(panel) for panel in plots[-5:]]
+        used = press.Press()
+        reused = [used.image(panel) for panel in plots][-5:]
+        assert reused == [press.Press().image(panel) for panel in plots[-5:]]
 
 
 def test_a_spectrum_peaks_at_the_tone_and_adds_up_to_its_power():
@@ -199,12 +199,22 @@ def test_a_map_is_strongest_at_its_electrode_and_features_get_none():
     names = ["Fp1", "Fp2", "T7", "Cz", "T8", "O1", "O2"]
     (head,) = scalp.scalps(names, [""] * 7, {})
     with canvas.styled():
-        image = canvas.Press().image(panels.scalp_map(head, np.eye(7)[0]))
+        image = press.Press().image(panels.scalp_map(head, np.eye(7)[0]))
     pixels = np.asarray(image, int)
     rows, columns = np.nonzero(pixels[..., 0] - pixels[..., 2] > 90)
     assert rows.mean() < image.height / 3
     assert columns.mean() < image.width / 2
     assert not scalp.scalps([f"F{i}" for i in range(1, 7)], [""] * 6, {})
+
+
+def test_merged_bars_keep_a_lone_weight_in_its_place():
+    values = np.zeros(20_000)
+    values[15_001], values[15_002] = 1, -0.5
+    (ax,) = report.figures.sheet([[panels.weights(values, [""] * len(values), 352)]]).axes
+    for bars, weight in zip(ax.patches, [1, -0.5], strict=True):
+        x, y = bars.get_xy().T
+        assert set(y) == {0, weight}
+        assert x[y != 0].min() < 15_001 < x[y != 0].max() < x[y != 0].min() + 30
 
 
 def test_players_hold_the_mixtures_and_the_sources():

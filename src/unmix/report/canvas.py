@@ -1,10 +1,5 @@
-"""A plot as a frame and its marks, and the two ways to show it: in a figure, or as an image.
+"""A plot as a frame and its marks, which a figure or the page can show."""
 
-Matplotlib spends its time on axes, ticks and text, and little on the data. Cards have few distinct
-frames, so the page draws each frame once, and only the marks again.
-"""
-
-import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,11 +9,9 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 from matplotlib.ticker import FixedLocator, MaxNLocator
-from PIL import Image
 
 # Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
 BLUE, ORANGE, VERMILION, GREEN = "#0072b2", "#e69f00", "#d55e00", "#009e73"
@@ -40,8 +33,8 @@ STYLE = {
     "lines.linewidth": 1.2,
     "legend.frameon": False,
 }
-# Lengths are in points, which the page takes for its pixels. Images have twice as many dots.
-POINTS, DOTS = 72, 144
+# Lengths are in points, which the page takes for its pixels.
+POINTS = 72
 UNIT = 176  # Two fit across a phone.
 LETTER, LINE = 6.4, 14
 LONGEST_NAME = 16
@@ -163,71 +156,9 @@ class Panel:
         return self.framed(title=title, height=self.frame.height + LINE)
 
 
-class Sheet(Figure):
-    """A figure that a notebook shows even if pyplot was never imported."""
-
-    def _repr_png_(self) -> bytes:
-        self.savefig(file := io.BytesIO(), format="png")
-        return file.getvalue()
-
-
 def styled() -> Any:
     """A context in which plots take the report's style, and not the user's."""
     return matplotlib.style.context(STYLE, after_reset=True)
-
-
-def sheet(rows: Sequence[Sequence[Panel]]) -> Figure:
-    """Rows of panels, as one figure."""
-    heights = [max(panel.frame.height for panel in row) + LINE for row in rows]
-    width = max(sum(panel.frame.width for panel in row) for row in rows)
-    with styled():
-        figure = Sheet((width / POINTS, sum(heights) / POINTS))
-        for i, row in enumerate(rows):
-            left = 0
-            for panel in row:
-                ax = panel.frame.add_to(figure)
-                panel.frame.place(ax, left, sum(heights[i + 1 :]) + LINE / 2)
-                panel.frame.letter(ax)
-                panel.marks(ax)
-                left += panel.frame.width
-    return figure
-
-
-class Press:
-    """Turns panels into images. Use it within `styled`."""
-
-    # A blank frame takes up to a few megabytes.
-    MOST_FRAMES = 48
-
-    def __init__(self) -> None:
-        self._axes: dict[object, Axes] = {}
-        self._blanks: dict[Frame, object] = {}
-
-    def image(self, panel: Panel) -> Image.Image:
-        frame, ax = panel.frame, self._axes_for(panel.frame)
-        canvas: Any = ax.figure.canvas
-        frame.place(ax)
-        if frame in self._blanks:
-            canvas.restore_region(self._blanks[frame])
-        else:
-            frame.letter(ax)
-            canvas.draw()
-            if len(self._blanks) < self.MOST_FRAMES:
-                self._blanks[frame] = canvas.copy_from_bbox(ax.figure.bbox)
-        own = set(ax.get_children())
-        panel.marks(ax)
-        marks = [artist for artist in ax.get_children() if artist not in own]
-        for artist in sorted(marks, key=lambda artist: artist.get_zorder()):
-            ax.draw_artist(artist)
-            artist.remove()
-        return Image.frombytes("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
-
-    def _axes_for(self, frame: Frame) -> Axes:
-        kind = frame.width, frame.height, frame.x.log, frame.y.log, frame.bare
-        if kind not in self._axes:
-            figure = Figure((frame.width / POINTS, frame.height / POINTS), DOTS)
-            self._axes[kind] = frame.add_to(FigureCanvasAgg(figure).figure)
-        return self._axes[kind]
 
 
 def number(x: float) -> str:

@@ -4,7 +4,8 @@ Each takes a result and, where it shows signals, `X`: an array, a frame or a
 `unmix.files.Recording` with the result's channels. None of them touches pyplot.
 """
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -13,7 +14,7 @@ from unmix.errors import InputError
 from unmix.loading import Result
 from unmix.mapping import as_numbers
 from unmix.report import panels, sections
-from unmix.report.canvas import Panel, sheet
+from unmix.report.canvas import LINE, POINTS, Panel, styled
 from unmix.report.scene import Scene
 from unmix.separation import Separation
 from unmix.summary import facts
@@ -67,6 +68,31 @@ def plot_cleaning(result: Result, X: Any, components: int | Iterable[int]) -> Fi
     first, *rest = sections.cleaning(scene, as_numbers(components, len(result.components)))
     title = "" if scene.recording.picture else "Before (orange) and after (blue)"
     return sheet([_titled(first, title), *rest])
+
+
+class Sheet(Figure):
+    """A figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(file := io.BytesIO(), format="png")
+        return file.getvalue()
+
+
+def sheet(rows: Sequence[Sequence[Panel]]) -> Figure:
+    """Rows of panels, as one figure."""
+    heights = [max(panel.frame.height for panel in row) + LINE for row in rows]
+    width = max(sum(panel.frame.width for panel in row) for row in rows)
+    with styled():
+        figure = Sheet((width / POINTS, sum(heights) / POINTS))
+        for i, row in enumerate(rows):
+            left = 0
+            for panel in row:
+                ax = panel.frame.add_to(figure)
+                panel.frame.place(ax, left, sum(heights[i + 1 :]) + LINE / 2)
+                panel.frame.letter(ax)
+                panel.marks(ax)
+                left += panel.frame.width
+    return figure
 
 
 def _caption(result: Result, i: int) -> str:

@@ -1,7 +1,6 @@
 """The demonstration's page. Every number in it is worked out from the examples."""
 
 import os
-from dataclasses import replace
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,7 +8,8 @@ from matplotlib.figure import Figure
 from unmix.blocks import Floats
 from unmix.demo import NAMES, RATE, Example, best_angle
 from unmix.report import panels, sections
-from unmix.report.canvas import GREY, sheet
+from unmix.report.canvas import GREY
+from unmix.report.figures import sheet
 from unmix.report.rendering import write
 from unmix.report.traces import Traces
 from unmix.whitening import whiten
@@ -28,7 +28,7 @@ def write_lesson(path: str | os.PathLike[str], toy: Example, sounds: Example) ->
         "lesson.html",
         title="How to unmix two signals",
         toy=toy,
-        stages=_stages(toy),
+        stages=_stages(toy, V),
         correlation=np.asarray(np.corrcoef(toy.mixtures.T))[0, 1],
         covariances=[np.cov(X.T, bias=True) for X in (toy.mixtures, V)],
         sphering=sphering.matrix.T,
@@ -49,7 +49,7 @@ def write_lesson(path: str | os.PathLike[str], toy: Example, sounds: Example) ->
         sounds=sounds,
         names=NAMES,
         tracks=[
-            (replace(Traces.of(sounds.sources, "", RATE), names=NAMES), GREY),
+            (Traces.of(sounds.sources, NAMES, RATE), GREY),
             (Traces.of(sounds.mixtures, "microphone", RATE), sections.MIXED),
             (Traces.of(sounds.estimates, "output", RATE), sections.SEPARATED),
         ],
@@ -59,7 +59,7 @@ def write_lesson(path: str | os.PathLike[str], toy: Example, sounds: Example) ->
 
 def overview(toy: Example) -> Figure:
     """The first example from mixtures to sources, side by side. The README shows this."""
-    stages = _stages(toy)
+    stages = _stages(toy, whiten(toy.mixtures, "zca").transform(toy.mixtures))
     del stages["sources"]
     size = {"width": panels.SQUARE, "height": 104}
     return sheet(
@@ -71,10 +71,9 @@ def overview(toy: Example) -> Figure:
     )
 
 
-def _stages(toy: Example) -> dict[str, sections.Stage]:
-    V = whiten(toy.mixtures, "zca").transform(toy.mixtures)
+def _stages(toy: Example, V: Floats) -> dict[str, sections.Stage]:
     pairs = {
-        "sources": (replace(Traces.of(toy.sources, ""), names=("sine", "noise")), GREY),
+        "sources": (Traces.of(toy.sources, ("sine", "noise")), GREY),
         "mixed": (Traces.of(toy.mixtures, "mixture"), sections.MIXED),
         "sphered": (Traces.of(V, "sphered"), sections.SPHERED),
         "rotated": (Traces.of(toy.estimates, "output"), sections.SEPARATED),

@@ -131,15 +131,17 @@ def decibels(powers: Floats) -> Floats:
 
 
 def weights(values: Floats, names: Sequence[str], width: int) -> Panel:
-    """A bar for each channel: named, if they are few."""
+    """A bar for each channel: named if they are few, and merged if they are very many."""
     shares, n = values / (np.abs(values).max() or 1), len(values)
     weight = Scale("relative weight", -1.05, 1.05)
     few = n <= MOST_BARS
-    edges = (np.arange(n)[:, None] + np.array([-1, -1, 1, 1]) * (0.32 if few else 0.5)).ravel()
+    firsts = np.arange(0, n, -(-n // (2 * COLUMNS)))
+    gap = 0.18 * few
+    edges = np.column_stack([firsts + gap, np.append(firsts[1:], n) - gap]).repeat(2) - 0.5
 
     def marks(ax: Axes) -> None:
-        for part, colour in (shares.clip(min=0), VERMILION), (shares.clip(max=0), BLUE):
-            outline = (part[:, None] * [0, 1, 1, 0]).ravel()
+        for extreme, colour in (np.maximum, VERMILION), (np.minimum, BLUE):
+            outline = np.outer(extreme(extreme.reduceat(shares, firsts), 0), [0, 1, 1, 0]).ravel()
             corners = np.column_stack((outline, n - 1 - edges) if few else (edges, outline))
             ax.add_artist(Polygon(corners, color=colour, linewidth=0 if few else 0.3))
 

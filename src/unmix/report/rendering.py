@@ -11,8 +11,9 @@ from markupsafe import Markup
 
 from unmix.atomic import replacing
 from unmix.blocks import own_cores
-from unmix.report.canvas import UNIT, Panel, Press, styled
+from unmix.report.canvas import UNIT, Panel, styled
 from unmix.report.media import image_uri, sound_uri
+from unmix.report.press import Press
 
 # Stands in the text for a data URI that is still being made. Escaped text cannot hold it.
 PENDING = "<pending>"

@@ -136,7 +136,7 @@ def _sphered(scene: Scene) -> Traces | None:
             return None
         matrix = (axes[:, :-3:-1] * np.sqrt(channels.sample.shape[1] / variances[:-3:-1])).T
     else:
-        matrix = result.sphering[:2] / scene.gains
+        matrix = result.sphering[:2] / scene.sensors.gains
     if len(result.mean) == 2:
         left, _, right = np.linalg.svd(matrix)
         matrix = (left @ right).T @ matrix
