@@ -49,7 +49,7 @@ def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
     k, equations = sphered.n_channels, solution.equations
     if (gaussian := solution.gaussian) is None:
         gaussian = looks_gaussian(sphered, solution.rotation, ordered)
-    inseparable = gaussian[:, None] & gaussian
+    inseparable = gaussian[:, None] & gaussian if equations.score else np.ones((k, k), bool)
     segments = Segments.of(sphered, solution.rotation, ordered)
     leakage, change = 1 - np.eye(k), np.zeros((k, k))  # until some equation shows it to be less
     if equations.score:
@@ -60,7 +60,7 @@ def examine(sphered: Blocks, solution: Solution, ordered: bool) -> Evidence:
         group = np.ix_(equations.lagged, equations.lagged)
         errors = lag_errors(sphered.through(solution.rotation[list(equations.lagged)]), lags)
         leakage[group], change[group] = _variance(errors), changes(errors)
-        inseparable[group] = ~lags.distinct()
+        inseparable[group] &= ~lags.distinct()
     np.fill_diagonal(inseparable, False)
     ties, wandering = dependence(segments), np.zeros(k, bool)
     echoes: Floats = np.zeros((k, k))

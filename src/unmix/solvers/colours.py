@@ -32,12 +32,13 @@ def separate_gaussians(
     if group.sum() > 1:
         chance = CHANCE * correlation_time(sphered, solution.rotation, 3) / sphered.n_samples
         group &= information - 1 < np.maximum(FAINT, chance)
-    group |= _mixed_tones(sphered, solution.rotation, options)
+    tones = _mixed_tones(sphered, solution.rotation, options)
+    group |= tones
     if group.sum() < 2:
         return solution
     basis = nearest_rotation(solution.rotation[group])
     inner = sobi.solve(sphered.through(basis), options)
-    if not (lags := inner.equations.lags) or not lags.distinct().any():
+    if not (lags := inner.equations.lags) or not (tones.any() or lags.distinct().any()):
         return solution
     rotation = solution.rotation.copy()
     rotation[group] = inner.rotation @ basis
