@@ -20,7 +20,7 @@ from unmix.placing import checked, is_long_map, outline, place_of
 
 # The BLAS repacks the matrix for each block. So blocks outgrow the cache to have this many rows,
 # and more for each row of a large matrix, while there are enough of them to go round the cores.
-MIN_ROWS, ROWS_PER_SIDE, MIN_BLOCKS = 64, 4, 8
+MIN_ROWS, ROWS_PER_SIDE, MIN_BLOCKS = 32, 4, 8
 # Float32 products take half the time. That matters from this many outputs and inputs, and rows.
 SINGLE_SIDE, SINGLE_ROWS = 16, 2048
 # They are tried on this many rows, and used if no output's mean error is over this share of its
@@ -41,7 +41,9 @@ def project_used(x: Array, mean: Array, matrix: Array) -> Array:
 
 def restore(s: Array, mean: Array, matrix: Array) -> Array:
     """From a block of components back to channels."""
-    return _mixed(matrix, s, by_rows=matrix.shape[0] >= NARROW) + mean[:, None]
+    x = _mixed(matrix, s, by_rows=matrix.shape[0] >= NARROW)
+    x += mean[:, None]
+    return x
 
 
 def subtract(x: Array, s: Array, matrix: Array) -> Array:
