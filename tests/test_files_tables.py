@@ -129,10 +129,12 @@ def test_missing_cells_are_nan(read, cell, row, column):
         (with_column("name", ["x"] * 40) + "Total,1,2,3\n", "summary"),
         ("a,b\n" + BODY, "line 1 has 2 cells"),
         ("a,b,c\n", "no rows of numbers"),
+        ("0,1,2,3\n" + BODY, "line 1 has 4 cells"),
+        (with_row(7, "1.5,2.5").replace(ROWS[9], "NA,1.5,"), "line 9 has 2 cells"),
         (bytes(range(256)) * 4, "text"),
         (CLEAN + BODY * 20 + "\0" * 99, "line 842 is not text"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):

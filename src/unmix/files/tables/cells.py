@@ -2,7 +2,9 @@
 
 import io
 import re
+from itertools import compress, islice
 
+import numpy as np
 import polars as pl
 
 from unmix.errors import InputError
@@ -20,6 +22,8 @@ def read_cells(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fau
     Missing cells are null, and so are words among numbers.
     """
     frame = _read_regular(text, layout)
+    if frame is None and layout.form.separator == " ":
+        frame = _read_regular(_squeezed(text), layout)
     frame, faults = _read_irregular(text, layout) if frame is None else (frame, {})
     first = frame.columns[0]
     last = pl.Series(faults[first].cells)[-1] if first in faults else frame.item(-1, 0)
@@ -33,20 +37,44 @@ def read_cells(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fau
 
 def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
     """Parse in one quick pass, if every line is a whole row and every number is plain."""
+    form = layout.form
     types = [pl.Float64 if numeric else pl.String for numeric in layout.numeric]
+    text = text.rstrip(b"\r\n") if text.endswith((b"\n\n", b"\n\r\n")) else text
     try:
         frame = pl.read_csv(
-            text.rstrip(b"\r\n") if text.endswith((b"\n\n", b"\n\r\n")) else text,
+            text,
             has_header=False,
             skip_lines=layout.skip_lines,
-            separator=layout.form.separator,
+            separator=form.separator,
             decimal_comma=layout.decimal_comma,
-            schema=dict(zip(layout.form.columns, types, strict=True)),
+            schema=dict(zip(form.columns, types, strict=True)),
+            null_values=dict.fromkeys(compress(form.columns, layout.numeric), "NA"),  # As R has it.
         )
     except pl.exceptions.PolarsError:
         return None
     # Polars pads short and blank lines with nulls.
-    return None if frame.to_series(-1).has_nulls() else frame
+    return None if frame.to_series(-1).has_nulls() and not _is_whole(frame, text, layout) else frame
+
+
+def _squeezed(text: bytes) -> bytes:
+    """Aligned columns, with only the first blank after each cell."""
+    codes = np.frombuffer(text, np.uint8)
+    visible = codes > ord(" ")
+    kept = visible | (codes == ord("\n"))
+    kept[1:] |= visible[:-1]
+    return bytes(codes[kept].data)
+
+
+def _is_whole(frame: pl.DataFrame, text: bytes, layout: Layout) -> bool:
+    """Whether every row had all its separators, and more than those."""
+    mark, n_marks = layout.form.separator.encode(), frame.width - 1
+    if mark == b" " or (frame.to_series().has_nulls() and b"\n" + mark * n_marks in text):
+        return False
+    start = sum(map(len, islice(io.BytesIO(text), layout.skip_lines)))
+    return bool(
+        np.count_nonzero(np.frombuffer(text, np.uint8, offset=start) == ord(mark))
+        == n_marks * len(frame)
+    )
 
 
 def _read_irregular(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fault]]:
@@ -102,17 +130,19 @@ def _numbers(
     column: pl.Series, line_numbers: pl.Series, layout: Layout
 ) -> tuple[pl.Series, Fault | None]:
     numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() == column.null_count() and layout.thousands != ".":
+    # Only what did not parse needs tidying, unless 1.234 is a thousand.
+    rows = (column.is_not_null() & (numbers.is_null() | (layout.thousands == "."))).arg_true()
+    if rows.is_empty():
         return numbers, None
-    plain = column.str.strip_chars().str.replace_all("\u2212", "-", literal=True)
+    plain = column.gather(rows).str.strip_chars().str.replace_all("\u2212", "-", literal=True)
     group = f"[ '\xa0\u202f{layout.thousands}]"
     if (grouped := plain.str.contains(rf"^-?[1-9]\d{{0,2}}({group}\d{{3}})+([.,]\d*)?$")).any():
-        plain = plain.str.replace_all(group, "").zip_with(grouped, plain).alias(column.name)
+        plain = plain.str.replace_all(group, "").zip_with(grouped, plain)
     if layout.decimal_comma:
         plain = plain.str.replace(",", ".", literal=True)
-    numbers = plain.cast(pl.Float64, strict=False)
-    failed = numbers.is_null().arg_true()
-    for row in failed.filter(~plain.gather(failed).str.to_lowercase().is_in(MISSING)).head(1):
+    tidied = plain.cast(pl.Float64, strict=False)
+    numbers = numbers.scatter(rows, tidied)
+    for row in rows.filter(tidied.is_null() & ~plain.str.to_lowercase().is_in(MISSING)).head(1):
         if not column.str.contains(r"^\W*\d").any():  # Rare remarks, with none in the first lines.
             return column, None
         return numbers, Fault(

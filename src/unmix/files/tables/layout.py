@@ -74,7 +74,8 @@ def find_layout(text: bytes) -> Layout:
     headings = _headings(above, columns)
     if len(above) > 1:
         notes.append(f"The data start on line {start + 1}: skipped titles or units above it.")
-    if not headings and len(data) > 1 and _numbers_the_columns(rows[start], rows[data[1]]):
+    may_be_names = not headings and len(data) > 1 and len(rows[start]) == width
+    if may_be_names and _numbers_the_columns(rows[start], rows[data[1]]):
         notes.append(f"Took the whole numbers of line {start + 1} as the columns' names.")
         headings, start = {start: rows[start]}, data[1]
     if not headings and _is_comment(lines.get(start - 1, "")):  # As numpy.savetxt writes it.

@@ -49,7 +49,7 @@ def load(path: Path, member: str | None) -> tuple[bytes, tuple[str, ...]]:
 
 
 def with_line_feeds(text: bytes) -> bytes:
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 def _unzip(raw: bytes, member: str | None) -> tuple[bytes, tuple[str, ...]]:
