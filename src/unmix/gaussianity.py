@@ -50,8 +50,9 @@ def correlation_time(sphered: Blocks, matrix: Floats, power: int) -> Floats:
     products of that many."""
     outputs = sphered.subsample(MEMORY_SAMPLES, n_runs=2).fetch(matrix)
     n = outputs.shape[1]
-    spectrum = np.fft.rfft(outputs - outputs.mean(axis=1, keepdims=True), n + n // 8)
-    lagged = np.abs(np.fft.irfft(spectrum.real**2 + spectrum.imag**2, n + n // 8)[:, : n // 8 + 1])
+    padded = (n + n // 8 + 127) // 128 * 128  # so that no lag wraps round, and the FFT is quick
+    spectrum = np.fft.rfft(outputs - outputs.mean(axis=1, keepdims=True), padded)
+    lagged = np.abs(np.fft.irfft(spectrum.real**2 + spectrum.imag**2, padded)[:, : n // 8 + 1])
     correlation = lagged[:, 1:] / np.maximum(lagged[:, :1], 1e-30)
     return np.asarray(1 + 2 * np.vecdot(correlation ** (power - 1), correlation), dtype=float)
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from unmix.assessment import Assessment, assess, has_failed, improves, levelled, untangles
+from unmix.assessment import Fit, has_failed, improves, levelled, untangles
 from unmix.blocks import own_cores
 from unmix.errors import SeparationWarning
 from unmix.inputs import as_breaks, as_cutoff, as_mask, as_names, as_recording
@@ -111,10 +111,10 @@ def separate(
     keep = None if valid is None else as_mask(valid, samples.n_samples)
     rows = Rows(samples, keep, as_names(channels, samples.n_channels, X))
 
-    def fit(data: Prepared) -> Assessment:
+    def fit(data: Prepared) -> Fit:
         solution = solve(method, data.sphered, replace(options, ordered=data.ordered))
         options.progress("Assessing")
-        return assess(data, solution)
+        return Fit(data, solution)
 
     with own_cores():
         options.progress("Sphering")
@@ -134,6 +134,6 @@ def separate(
             other = fit(levelled(best.data, levels))
             best = other if untangles(other, best) else best
         result = best.result(method, None if rate is None else float(rate))
-    if best.doubt:
-        warnings.warn(best.doubt, SeparationWarning, stacklevel=2)
+    if doubt := best.verdicts.doubt:
+        warnings.warn(doubt, SeparationWarning, stacklevel=2)
     return result

@@ -67,13 +67,13 @@ def _bound(values: Floats, deviation: Floats) -> Floats:
 
 def _grid_step(gaps: Floats) -> Floats:
     """The step of which the short gaps between a channel's values are all multiples, or zero."""
-    least = np.min(gaps, axis=1, where=gaps > 0, initial=np.inf, keepdims=True)
-    one_step = (gaps > 0) & (gaps < 1.5 * least)
-    step = np.sum(gaps, axis=1, where=one_step) / one_step.sum(axis=1)
+    apart = gaps > 0
+    one_step = apart & (gaps < 1.5 * np.where(apart, gaps, np.inf).min(axis=1, keepdims=True))
+    step = np.vecdot(gaps, one_step) / one_step.sum(axis=1)
     multiples = gaps / step[:, None]
-    short = (gaps > 0) & (multiples < 4.5)  # the step's own error adds up in longer gaps
-    on_grid = np.all(np.abs(multiples - np.round(multiples)) < 0.2, axis=1, where=short)
-    return np.where(on_grid & (short.sum(axis=1) >= WITNESSES), step, 0)
+    short = apart & (multiples < 4.5)  # the step's own error adds up in longer gaps
+    astray = short & (np.abs(multiples - np.rint(multiples)) >= 0.2)
+    return np.where(~astray.any(axis=1) & (short.sum(axis=1) >= WITNESSES), step, 0)
 
 
 def _known_step(values: Floats, single: Floats) -> Floats:

@@ -8,7 +8,7 @@ output. Drift shows as a disagreement, in which the filtered outputs are indepen
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix.assessment.verdicts import SAMPLES, Assessment
+from unmix.assessment.fit import SAMPLES, Fit
 from unmix.blocks import Floats
 from unmix.gaussianity import correlation_time, departure
 
@@ -28,23 +28,22 @@ REMNANT = 2
 FAINT = 0.04
 
 
-def has_failed(fit: Assessment) -> bool:
+def has_failed(fit: Fit) -> bool:
     """Whether an output wanders, more than one is Gaussian, or they are tangled."""
     evidence = fit.evidence
     return bool(evidence.wandering.any() or evidence.gaussian.sum() > 1 or fit.tangle > TANGLED)
 
 
-def improves(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
+def improves(filtered: Fit, plain: Fit, cutoff: float) -> bool:
     """Whether the filtered fit is sound, and finds sources that the plain one does not."""
-    if filtered.doubt:
-        return False
     k, n_wandering = len(filtered.rotation), plain.evidence.wandering.sum()
     chance = CHANCE + SCATTER / max(k * (k - 1) / 2, 1) ** 0.5
     independent = filtered.tangle - 1 < max(chance, (plain.tangle - 1) / CURE)
-    if n_wandering > 1:  # the plain fit cannot tell these apart, whatever they are
-        return independent or plain.doubt is not None
-    if not independent:
+    hopeless = n_wandering > 1 and plain.verdicts.doubt
+    if not (independent or hopeless) or filtered.verdicts.doubt:
         return False
+    if n_wandering > 1:  # the plain fit cannot tell these apart, whatever they are
+        return True
     sphered, rotation = filtered.data.sphered, filtered.solution.rotation
     remnants = correlation_time(sphered, rotation, 2) >= REMNANT / cutoff
     faint = departure(sphered.subsample(SAMPLES), rotation) < FAINT
@@ -53,12 +52,12 @@ def improves(filtered: Assessment, plain: Assessment, cutoff: float) -> bool:
     return _disagree(filtered, plain, remnants)
 
 
-def untangles(other: Assessment, fit: Assessment) -> bool:
+def untangles(other: Fit, fit: Fit) -> bool:
     """Whether another fit's outputs are far more independent."""
-    return not other.doubt and other.tangle - 1 < (fit.tangle - 1) / 2
+    return other.tangle - 1 < (fit.tangle - 1) / 2 and not other.verdicts.doubt
 
 
-def _disagree(filtered: Assessment, plain: Assessment, remnants: NDArray[np.bool]) -> bool:
+def _disagree(filtered: Fit, plain: Fit, remnants: NDArray[np.bool]) -> bool:
     """Whether a fast plain output blends filtered sources, or slow ones share one between them."""
     rotation, evidence = filtered.solution.rotation, filtered.evidence
     unmixing = plain.rotation @ plain.data.kept.matrix

@@ -25,8 +25,9 @@ def shared_levels(segments: Segments) -> Floats | None:
     _, k, length = segments.outputs.shape
     powers = np.maximum(np.vecdot(segments.outputs, segments.outputs) / length, SILENCE)
     levels: Floats = powers.mean(axis=1)
-    swing, strays = np.log(levels).std(), np.log(powers / levels[:, None]).std(axis=0)
-    return levels if k > 1 and swing > SWING and strays.max() < STRAY * swing else None
+    if k == 1 or (swing := np.log(levels).std()) <= SWING:
+        return None
+    return levels if np.log(powers / levels[:, None]).std(axis=0).max() < STRAY * swing else None
 
 
 def levelled(data: Prepared, levels: Floats) -> Prepared:

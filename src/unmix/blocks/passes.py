@@ -176,6 +176,9 @@ class Blocks:
 
     def fetch(self, matrix: Floats | None = None) -> Floats:
         """The samples, or ``matrix @ samples``, as a new NumPy array. Meant for subsamples."""
+        if self._is_one_block:
+            block = self.read(0, self.n_samples)
+            return np.array(block, order="C") if matrix is None else self.operand(matrix) @ block
         outputs = self if matrix is None else self.through(matrix)
         return to_host(outputs.collect(self.like.dtype))
 
@@ -199,6 +202,10 @@ class Blocks:
         With `lags`, the kernel's second argument is a list of the tiles that many samples later,
         with zeros where a break or the end comes between.
         """
+        if self._is_one_block:
+            operands = [self.operand(matrix) for matrix in matrices]
+            sums = self._call(kernel, (0, self.n_samples), self._tile_length, operands, lags)
+            return [np.add.reduce(part, dtype=float) / self.n_samples for part in sums]
         totals = self._run(self._summing(kernel, matrices, lags), _add, None, max(lags, default=0))
         return [total / self.n_samples for total in _add(totals)]
 
@@ -207,15 +214,13 @@ class Blocks:
     ) -> list[Floats]:
         """As `mean`, for each segment between consecutive `edges`, stacked on a new first axis."""
         lengths, reach = np.diff(edges), max(lags, default=0)
-        small = (
-            self.in_memory and self.n_bytes <= self.block_bytes and self.n_channels <= lengths[0]
-        )
-        if small and np.all(lengths == lengths[0]):  # one call, with a tile for each segment
+        if self._is_one_block and lengths.max() == lengths.min() >= self.n_channels:
+            # One call, with a tile for each segment.
             operands = [self.operand(matrix) for matrix in matrices]
             sums = self._call(
                 kernel, (int(edges[0]), int(edges[-1])), int(lengths[0]), operands, lags
             )
-            return [to_host(part).astype(float) / lengths[0] for part in sums]
+            return [part.astype(float) / lengths[0] for part in sums]
         totals = self._run(self._summing(kernel, matrices, lags), _add, edges, reach)
         return [(np.stack(parts).T / lengths).T for parts in zip(*totals, strict=True)]
 
@@ -269,6 +274,11 @@ class Blocks:
     @property
     def _tile_length(self) -> int:
         return SHORT_TILE if self.n_channels <= SHORT_TILE_CHANNELS else LONG_TILE
+
+    @property
+    def _is_one_block(self) -> bool:
+        """Whether the samples are so few, and so near, that dealing them out would cost more."""
+        return self.in_memory and self.xp is np and 0 < self.n_bytes <= self.block_bytes
 
     def _tiles(self, block: Array, length: int) -> Array:
         if block.shape[1] % length:

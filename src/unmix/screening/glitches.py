@@ -40,9 +40,7 @@ EMPTY = 1e-10
 
 @dataclass(frozen=True)
 class _Cloud:
-    """The ordinary samples' centre and sphering.
-
-    In that measure: their radius and their tails' reach."""
+    """The ordinary samples' centre and sphering and, once sphered, their radius and reach."""
 
     centre: Floats
     sphering: Floats
@@ -51,7 +49,7 @@ class _Cloud:
 
     @classmethod
     def without(cls, sphered: Blocks, suspects: Indices) -> "_Cloud":
-        others = sphered.select(np.r_[0, suspects + 1], np.r_[suspects, sphered.n_samples])
+        others = sphered.select(np.append(0, suspects + 1), np.append(suspects, sphered.n_samples))
         size = max(CLOUD_SAMPLES, CLOUD_PER_DIRECTION * sphered.n_channels)
         points = others.subsample(size).fetch().T.astype(float)
         points -= (centre := points.mean(axis=0))

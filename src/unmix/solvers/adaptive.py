@@ -58,7 +58,8 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         for blur, caution in CAUTIONS:
             fit.matrix = unit_rows(fit.matrix)
             scores = Scores.fit(ladder[0].blocks, fit.matrix, blur, caution)
-            fit.round(ladder[0].blocks, scores, COARSE, CAUTIOUS_ROUND)
+            if not fit.round(ladder[0].blocks, scores, COARSE, CAUTIOUS_ROUND):
+                break
     for stage in ladder if options.start is None else ladder[-1:]:
         options.progress(f"Learning the sources on {stage.blocks.n_samples:,} samples")
         scores = fit.learn(stage.blocks)

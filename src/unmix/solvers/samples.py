@@ -23,7 +23,8 @@ def blurred_outputs(sphered: Blocks, matrix: Floats, blur: float = 0) -> Floats:
     marks = np.sort(np.sqrt(np.arange(2, k + 2)) @ y[:, :: -(-n // TIE_SAMPLES)])
     ties = np.count_nonzero(marks[1:] == marks[:-1]) / len(marks)
     noise = max(blur, MIN_BLUR / n**0.5, TIE_BLUR * ties**0.5) * _noise()[: n + k]
-    y += np.lib.stride_tricks.sliding_window_view(noise, n)[:k]
+    for shift, output in enumerate(y):
+        output += noise[shift : shift + n]
     return y
 
 

@@ -5,7 +5,7 @@ A score is linear between knots, so its integral is an exact loss.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from unmix.solvers.likelihood import Densities
 from unmix.solvers.samples import blurred_outputs
 
 # Outputs are fitted in groups of at least the first figure, to share the work between the cores.
-GROUP, MAX_GROUPS = 4, 8
+GROUP, MAX_GROUPS = 8, 4
 
 
 @dataclass(frozen=True)
@@ -40,26 +40,34 @@ class Scores:
         They are smoother for noise of deviation `blur`, or for `caution` times fewer samples.
         """
         y = blurred_outputs(sphered, matrix, blur)
-        groups = np.array_split(y, np.clip(len(y) // GROUP, 1, MAX_GROUPS))
+        size = max(GROUP, -(-len(y) // MAX_GROUPS))
+        groups = [y[first : first + size] for first in range(0, len(y), size)]
         fitted = run_all(lambda group: fit_scores(group, y.shape[1] / caution), groups)
         return cls(*map(np.concatenate, zip(*fitted, strict=True)))
+
+    @cached_property
+    def _cells(self) -> tuple[Floats, Floats, Floats]:
+        """With z = (y - centre) / core, a cell's loss is core (level + intercept z + slope z² / 2).
+
+        The levels join the cells up, from zero in the one that holds the centre.
+        """
+        knots = np.sinh(self.warped)
+        lower, upper = knots[:, :-1], knots[:, 1:]
+        slopes = (self.values[:, 1:] - self.values[:, :-1]) / (upper - lower)
+        levels = np.zeros_like(slopes)
+        levels[:, 1:] = ((slopes[:, 1:] - slopes[:, :-1]) * lower[:, 1:] ** 2 / 2).cumsum(axis=1)
+        levels -= levels[np.arange(len(levels)), (lower[:, 1:] < 0).sum(axis=1), None]
+        return levels, self.values[:, :-1] - slopes * lower, slopes
 
     def on(self, like: Array) -> Densities:
         """The densities, for outputs in the library, device and type of this array."""
         xp = namespace(like)
         operand = partial(xp.asarray, dtype=like.dtype, device=like.device)
-        knots = np.sinh(self.warped)
-        slopes = np.diff(self.values) / np.diff(knots)
-        intercepts = self.values[:, :-1] - slopes * knots[:, :-1]
-        # With z = (y - centre) / core, a cell's loss is core (level + intercept z + slope z² / 2).
-        levels = np.cumsum(np.diff(slopes, prepend=slopes[:, :1]) * knots[:, :-1] ** 2 / 2, axis=1)
-        levels -= np.take_along_axis(levels, np.sum(knots[:, 1:-1] < 0, axis=1)[:, None], axis=1)
-        level, intercept, slope = (operand(t.ravel()) for t in (levels, intercepts, slopes))
-
-        n_cells, width = slopes.shape[1], self.warped[:, 1:2] - self.warped[:, :1]
+        level, intercept, slope = (operand(table.ravel()) for table in self._cells)
+        n_cells, width = self.warped.shape[1] - 1, self.warped[:, 1:2] - self.warped[:, :1]
         constants = self.centre, 1 / self.core, 1 / width, -self.warped[:, :1] / width
         centre, per_core, per_width, origin = map(operand, constants)
-        first_cell = operand(n_cells * np.arange(len(knots))[:, None])
+        first_cell = operand(n_cells * np.arange(len(width))[:, None])
 
         def find_cells(z: Array) -> Array:
             place = xp.asinh(z)
