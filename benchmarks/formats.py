@@ -1,14 +1,14 @@
 """Each reader and writer beside the usual library: python benchmarks/formats.py [ENDING...]
 
 Both sides read a file that the peer wrote, to an array whose every value is then touched. Both
-write what they read, from memory.
+write from memory, and unmix with every sample changed, as it would spare an EDF file the others.
 """
 
 import sys
 import tempfile
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -136,7 +136,9 @@ def compare(folder, ending, X):
     reading = race(lambda: files.read(theirs).data.max(), lambda: peer.read(theirs).max())
     if not any(ending in family.writes for family in FORMATS):
         return reading, None
-    writer = results.one_file(ours, files.read(theirs))[ours]
+    held = files.read(theirs)
+    held = replace(held, data=held.data // 2 if ending == ".png" else held.data / 2)
+    writer = results.one_file(ours, held)[ours]
     return reading, race(partial(afresh, writer, ours), partial(afresh, write, theirs))
 
 

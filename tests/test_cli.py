@@ -114,6 +114,11 @@ def test_the_default_matrix_can_be_undone():
     assert matched_sir(np.load("unmixed/sources.npy"), SOURCES).min() > 25
 
 
+def test_too_many_sources_to_mix_are_refused():
+    save_table("wide.csv", ",".join(f"s{i}" for i in range(5001)), np.resize(SOURCES, (4, 5001)))
+    assert "limit is 5,000" in run("mix wide.csv -o m.npy", status=2).stderr
+
+
 def test_apply_matches_channels_by_name_and_else_by_position():
     run("separate x.csv -o out --no-report")
     expected = load_table("out/sources.csv")[:, 1:]

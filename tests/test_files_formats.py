@@ -251,6 +251,15 @@ def test_a_full_disk_leaves_no_output(suffix):
     assert not Path("new").exists()
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "npz", "mat"])
+def test_a_file_that_must_be_read_whole_is_refused_if_it_cannot_be(suffix, monkeypatch):
+    monkeypatch.setattr("unmix.blocks.memory.available", lambda: 10**8)
+    with Path(f"large.{suffix}").open("wb") as file:
+        file.truncate(6 * 10**7)
+    with pytest.raises(InputError, match=r"60 MB.*100 MB of memory.*\.parquet"):
+        read(f"large.{suffix}")
+
+
 def test_force_clears_our_sources_of_another_kind_and_no_one_elses():
     np.save("x.npy", X)
     write("x.csv", read("x.npy"))

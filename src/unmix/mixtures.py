@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from unmix.blocks.passes import NARROW
 from unmix.errors import InputError
+from unmix.inputs import MAX_SHORTER_SIDE
 
 # Each neighbour is heard 4 dB lower: plainly mixed, yet the condition number stays below 16.
 NEIGHBOUR_GAIN = 0.6
@@ -37,6 +38,11 @@ def resample(data: NDArray[Any], rate: float, new_rate: float) -> NDArray[np.flo
 
 def default_matrix(n_sources: int) -> NDArray[np.float64]:
     """A microphone beside each source in a row, which hears the others less with distance."""
+    if n_sources > MAX_SHORTER_SIDE:
+        raise InputError(
+            f"There are {n_sources:,} sources, and the limit is {MAX_SHORTER_SIDE:,}. "
+            "Give fewer, with a column for each."
+        )
     places = np.arange(n_sources, dtype=np.float64)
     return NEIGHBOUR_GAIN ** np.abs(places[:, None] - places)
 

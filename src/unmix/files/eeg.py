@@ -98,7 +98,7 @@ class _Unread(mne.io.BaseRaw):  # type: ignore[misc]
     def __init__(self, recording: Recording, acquisition: Acquisition) -> None:
         first = acquisition.first_sample
         super().__init__(
-            acquisition.info.copy(),
+            acquisition.info,
             first_samps=[first],
             last_samps=[first + len(recording.data) - 1],
             raw_extras=[{"recording": recording, "first": first}],

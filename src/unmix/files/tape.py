@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from unmix.blocks import Blocks, memory
 from unmix.blocks.disk import Fetch
 from unmix.blocks.disk import Tape as Tape
+from unmix.errors import InputError
 
 # Sound with more values than this (128 MB of float32) stays in its file.
 LONG = 1 << 25
@@ -25,6 +27,18 @@ def too_long(n_values: int) -> bool:
     if n_values < SHORT and not memory.limit():
         return False
     return WHOLE_BYTES * n_values > memory.available()
+
+
+def check_room(path: Path) -> None:
+    """Refuse a file that can only be read whole, if it and its samples cannot both be held."""
+    if (size := path.stat().st_size) > SHORT * WHOLE_BYTES:
+        with memory.unlimited():  # The user's limit says only what to leave in its file.
+            free = memory.available()
+        if 2 * size > free:
+            raise InputError(
+                f"it takes {size / 1e6:,.0f} MB and must be read whole, which needs twice that, "
+                f"but {free / 1e6:,.0f} MB of memory are free. Save it as .npy or .parquet."
+            )
 
 
 def as_blocks(data: NDArray[Any] | Tape) -> Blocks:

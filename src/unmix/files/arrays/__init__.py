@@ -21,7 +21,7 @@ from unmix.files.arrays import matlab
 from unmix.files.arrays.matrix import from_matrix, to_matrix
 from unmix.files.arrays.variables import from_variables, to_variables
 from unmix.files.recording import Recording
-from unmix.files.tape import Tape, too_long
+from unmix.files.tape import Tape, check_room, too_long
 
 # The format has no field for a tag, but allows any padding: NumPy's header takes 128 bytes, and
 # ours is known by taking more.
@@ -30,7 +30,8 @@ HEADER_BYTES = 320
 
 def read(path: Path, channel_axis: int | None, variable: str | None = None) -> Recording:
     """The longer axis is the samples, unless told otherwise. Nothing is unpickled."""
-    suffix = path.suffix.lower()
+    if (suffix := path.suffix.lower()) != ".npy":
+        check_room(path)
     if suffix == ".mat":
         return from_variables(matlab.load(path), channel_axis, variable)
     try:

@@ -16,6 +16,7 @@ from unmix.files.tables import parquet, text, workbook
 from unmix.files.tables.cells import read_cells
 from unmix.files.tables.columns import from_columns, from_rows, to_columns, typed
 from unmix.files.tables.layout import find_layout
+from unmix.files.tape import check_room
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -26,6 +27,7 @@ def read(path: Path, channel_axis: int | None, variable: str | None = None) -> R
     if path.suffix.lower() in PARQUET:
         return parquet.read(path, channel_axis)
 
+    check_room(path)
     lines, notes = (workbook if path.suffix.lower() in WORKBOOKS else text).load(path, variable)
     layout = find_layout(lines)
     frame, faults = read_cells(lines, layout)
