@@ -3,6 +3,7 @@ import warnings
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from picard import picard
 from signals import autoregressive, mixing, mixture, seeds, standardised
 
@@ -145,10 +146,31 @@ def test_infomax_gives_picards_answer():
     assert matched_correlation(found, expected).min() > 1 - 1e-8
 
 
-def test_harmonics_are_separated_though_their_sum_has_less_entropy():
-    for seed in range(6):
-        phases = np.random.default_rng(seed).uniform(0, 6, 3)
-        S = np.sin(2 * np.pi * np.arange(500)[:, None] / 250 * [5, 10, 50] + phases)
-        X = mixed(S, seed)[0]
-        with warnings.catch_warnings(action="ignore"):  # they are, after all, dependent
-            assert matched_correlation(unmix.separate(X).transform(X), S).min() > 0.99
+@pytest.mark.parametrize("multiples", [[1, 2, 10], [1, 3, 5], [1, 2, 3, 4, 5, 6]])
+@given(seeds)
+@settings(max_examples=8)
+def test_harmonics_are_separated_though_their_sum_has_less_entropy(multiples, seed):
+    phases = np.random.default_rng(seed).uniform(0, 6, len(multiples))
+    S = np.sin(2 * np.pi * np.arange(1000)[:, None] / 100 * multiples + phases)
+    X = mixed(S, seed)[0]
+    with warnings.catch_warnings(action="ignore"):  # they are, after all, dependent
+        assert matched_correlation(unmix.separate(X).transform(X), S).min() > 0.99
+
+
+@given(seeds, st.sampled_from([0, 0.2]), st.sampled_from([500, 2000]))
+@settings(max_examples=15)
+def test_a_few_cycles_of_three_waves_are_separated_and_trusted(seed, noise, n_samples):
+    rng, t = np.random.default_rng(seed), np.linspace(0, 8, n_samples)
+    S = np.column_stack([np.sin(2 * t), np.sign(np.sin(3 * t)), 2 * (t % 1)])
+    S += noise * rng.standard_normal(S.shape)
+    result = unmix.separate(X := mixed(S, seed)[0])
+    assert matched_correlation(result.transform(X), S).min() > 0.97
+    assert not result.findings
+
+
+@given(seeds)
+@settings(max_examples=8)
+def test_counts_are_not_caught_on_another_lattice(seed):
+    S = np.random.default_rng(seed).poisson(2, (5000, 8)).astype(float)
+    X = mixed(S, seed)[0]
+    assert matched_correlation(unmix.separate(X).transform(X), S).min() > 0.99

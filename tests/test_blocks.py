@@ -42,10 +42,10 @@ def test_a_pass_is_the_plain_mean_however_the_samples_are_cut(seed, n, p, block_
     assert_allclose(chunked(X, block_bytes).mean(products)[0], X.T @ X / n, atol=1e-12)
 
 
-@given(seeds, block_sizes)
-def test_segments_are_fixed_by_sample_number(seed, block_bytes):
-    X, edges = mixture(seed)[0], np.array([0, 7, 1500, 4096, 5000])
-    expected = [part.T @ part / len(part) for part in np.split(X, edges[1:-1])]
+@given(seeds, block_sizes, st.sampled_from([[0, 7, 1500, 4096, 5000], [5, 1505, 3005, 4505]]))
+def test_segments_are_fixed_by_sample_number(seed, block_bytes, edges):
+    X, edges = mixture(seed)[0], np.array(edges)
+    expected = [part.T @ part / len(part) for part in np.split(X, edges)[1:-1]]
     assert_allclose(chunked(X, block_bytes).segment_means(edges, products)[0], expected)
 
 

@@ -146,7 +146,15 @@ def test_drift_is_filtered_out_of_the_fit(kind, seed):
     result = unmix.separate(X + DRIFTS[kind](np.random.default_rng(seed), len(X)))
     # Drift in one direction passes for part of a source whose column happens to lie near it.
     assert "drift" in codes(result) or kind in ("one channel", "a trend")
-    assert quality(result, A, S) > (0.97 if "drift" in codes(result) else 0.9)
+    assert quality(result, A, S) > 0.97
+
+
+@few
+@given(seeds)
+def test_strong_drift_is_filtered_out_of_a_short_recording(seed):
+    X, A, S = mixture(seed, n_samples=1000)
+    result = unmix.separate(X + 5 * walks(np.random.default_rng(seed), len(X)))
+    assert quality(result, A, S) > 0.95
 
 
 @few
@@ -182,6 +190,17 @@ def test_sorting_a_table_changes_nothing(seed, key):
     assert_allclose(
         *(sorted(c.leakage_db for c in fit.components) for fit in (plain, result)), atol=4
     )
+
+
+@pytest.mark.filterwarnings("ignore::unmix.SeparationWarning")
+@few
+@given(seeds)
+def test_a_table_sorted_by_something_that_it_only_reflects_is_not_filtered(seed):
+    rng = np.random.default_rng(seed)
+    X, A, S = mixture(seed)
+    result = unmix.separate(X[np.argsort(S @ rng.normal(size=4) + rng.normal(size=len(X)))])
+    assert "drift" not in codes(result)
+    assert quality(result, A, S) > 0.99
 
 
 @pytest.mark.parametrize("rows", [np.s_[4500:], np.s_[:2000], np.s_[1000:1400]])

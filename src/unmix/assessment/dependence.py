@@ -8,7 +8,9 @@ from unmix.blocks import Floats, row_lengths
 # Loudness is compared within windows of this many samples. Independent sources are often loud
 # together for a while by chance, but they do not rise and fall together from sample to sample.
 WINDOW, MAX_WINDOWS = 64, 512
-# Evidence counts at this many standard errors, which chance seldom reaches among all the pairs.
+# That counts at this many standard errors for a single pair, and at more among many.
+ONE_PAIR = 4
+# A change counts at this many, which chance seldom reaches among all the pairs and moments.
 SIGNIFICANT = 5.5
 # A two-level source has no variation in size, to speak of.
 MIN_VARIANCE = 1e-3
@@ -43,7 +45,7 @@ def dependence(segments: Segments) -> Floats:
 
     total, squares, spread = (part.sum(axis=0) * length for part in segments.means(kernel))
     spread = np.sqrt(np.maximum(spread, MIN_VARIANCE * count * used))
-    significant = total**2 > SIGNIFICANT**2 * squares
+    significant = total**2 > (ONE_PAIR**2 + 2 * np.log(max(k * (k - 1) / 2, 1))) * squares
     return np.asarray(np.abs(total) / (spread[:, None] * spread) * significant * (1 - np.eye(k)))
 
 

@@ -12,8 +12,9 @@ from unmix.blocks import Blocks, Floats
 
 # An output is slow if its segments' means hold this share of its variance.
 SLOW = 0.5
-# Its outline is the means of this many runs, of this many samples in all.
-N_POINTS, N_SAMPLES = 256, 4096
+# Its outline is the means of this many runs, of this many samples in all. Shorter runs than the
+# last figure would leave it noisy.
+N_POINTS, N_SAMPLES, MIN_RUN = 256, 4096, 4
 # It repeats if the outline, once it has moved on, correlates this well with a shifted copy.
 REPEATS = 0.93
 
@@ -22,7 +23,7 @@ def wanders(sphered: Blocks, rotation: Floats, segments: Segments) -> NDArray[np
     slow: NDArray[np.bool] = segments.outputs.mean(axis=2).var(axis=0) > SLOW
     if slow.any() and sphered.n_samples >= N_POINTS // 2:
         y = sphered.subsample(N_SAMPLES, N_POINTS).fetch(rotation[slow])
-        length = max(y.shape[1] // N_POINTS, 1)
+        length = max(y.shape[1] // N_POINTS, MIN_RUN)
         outlines = y[:, : y.shape[1] // length * length].reshape(len(y), -1, length).mean(axis=2)
         slow[slow] = [not _repeats(outline) for outline in outlines]
     return slow

@@ -307,7 +307,8 @@ class Blocks:
 def as_double(block: Array) -> Array:
     """A block of any real type, in float64."""
     if isinstance(block, np.ndarray):
-        return np.asarray(block, np.float64, "C" if len(block) < NARROW else None)
+        by_sample = abs(block.strides[1]) > abs(block.strides[0])
+        return np.asarray(block, np.float64, "C" if by_sample and len(block) < NARROW else None)
     return namespace(block).astype(block, namespace(block).float64, copy=False)
 
 

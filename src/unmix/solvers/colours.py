@@ -18,9 +18,12 @@ FAINT, CHANCE = 0.15, 400
 # An output may hold tones if so large a share of its samples count as one, as a blend of ten does.
 STEADY = 0.01
 # Outputs share a tone if they correlate this much at a typical lag, among so many samples.
-SHARED, TONE_SAMPLES = 0.15, 1 << 15
+SHARED, TONE_SAMPLES = 0.08, 1 << 15
 # SOBI divides that by more than this, unless it is chance or the sources are truly dependent.
 CURE = 5
+# Each of its outputs must then swing to this negative correlation. A hum or a trend that rides on
+# other sources is shared too, but lags would only part it from a blend of them.
+SWING = 0.15
 
 
 def separate_gaussians(
@@ -60,5 +63,5 @@ def _mixed_tones(sphered: Blocks, rotation: Floats, options: Options) -> NDArray
     if tones.sum() > 1:
         apart = sobi.solve(some.through(nearest_rotation(rotation[tones])), options).equations.lags
         if apart and apart.crosstalk.max() < shared.max() / CURE:
-            return tones
+            return tones & np.all(apart.autocorrelations.min(axis=0) < -SWING)
     return np.zeros_like(tones)

@@ -62,9 +62,10 @@ class Lags:
         """
         profiles = self.autocorrelations
         memory = 1 + 2 * np.diff(self.lags, prepend=0) @ profiles**2
-        # Twice the variance of cos(ω lag) over the spectrum, which is zero for a steady tone.
+        # The spread of cos(ω lag) over the spectrum: 1 - ρ² for a broad one, and zero for a tone.
         at_lag = dict(zip(self.lags, profiles, strict=True))
-        width = np.array([1 + at_lag.get(2 * lag, r * r) - 2 * r * r for lag, r in at_lag.items()])
+        doubled = np.array([at_lag.get(2 * lag, r * r) for lag, r in at_lag.items()])
+        width = 1 + np.minimum(doubled, profiles**2) - 2 * profiles**2
         variance = (memory * np.maximum(width, LEAST_NOISE) / self.n_samples)[..., None]
         chance = (2 * np.sqrt(profiles.shape[1]) + MARGIN) * np.sqrt(variance + variance.mT)
         return np.asarray((np.abs(profiles[..., None] - profiles[:, None]) > chance).any(axis=0))

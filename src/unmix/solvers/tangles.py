@@ -7,7 +7,7 @@ its entropy.
 
 import numpy as np
 
-from unmix.blocks import Blocks, Floats, row_lengths, unit_rows
+from unmix.blocks import Blocks, Floats, row_lengths
 from unmix.solvers.rotations import best_pairs
 from unmix.solvers.samples import blurred_outputs
 
@@ -36,11 +36,15 @@ def untangle(sphered: Blocks, matrix: Floats) -> Floats | None:
     turned = matrix.copy()
     for pair in _suspects(few):
         rows = _best_two(few[pair], matrix[pair[0]] @ matrix[pair[1]])
-        if np.abs(rows).max(axis=1).min() < 1:
-            gain = _information(np.eye(2), y[pair]) - _information(rows, y[pair])
-            if gain > MIN_GAIN / np.sqrt(y.shape[1]):
-                turned[pair] = rows @ matrix[pair]
-    return None if np.array_equal(turned, matrix) else unit_rows(turned)
+        if np.abs(rows).max(axis=1).min() == 1:
+            continue
+        rows /= row_lengths(rows @ matrix[pair])[:, None]
+        gain = _information(np.eye(2), y[pair]) - _information(rows, y[pair])
+        # Waves that repeat seldom are dependent as they are, and a blend may have less entropy.
+        before, after = entanglement(few[pair]), entanglement(rows @ few[pair])
+        if gain > MIN_GAIN / np.sqrt(y.shape[1]) and after[0, 1] < before[0, 1]:
+            turned[pair] = rows @ matrix[pair]
+    return None if np.array_equal(turned, matrix) else turned
 
 
 def entanglement(y: Floats) -> Floats:
