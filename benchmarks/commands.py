@@ -4,6 +4,7 @@ python benchmarks/commands.py [WORD...] times the commands that have any of thos
 """
 
 import compileall
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -140,13 +141,20 @@ def save_inputs(folder):
 
 
 def commands(folder, words):
+    inputs = set(folder.iterdir())
+
+    def run(*arguments):
+        """Neither side meets its earlier results, which one would write over and one beside."""
+        subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
+        for path in set(folder.iterdir()) - inputs:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
     def process(*arguments):
-        command = [sys.executable, *arguments]
-        return partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+        return partial(run, *arguments)
 
     pairs = {"--help": (process("-m", "unmix", "--help"), process("-c", BARE_HELP))}
     for line, script in COMMANDS.items():
-        ours = process("-m", "unmix", *line.split(), "--force")
+        ours = process("-m", "unmix", *line.split())
         pairs[line] = ours, process("-c", "\n".join(["import numpy as np", *script]))
     rows = [
         {"unmix ...": line, "a script's time over ours": race(*pair)}

@@ -14,6 +14,7 @@ import mne
 from unmix.errors import InputError
 from unmix.files.acquisition import Acquisition, as_recording, from_recording
 from unmix.files.recording import Recording
+from unmix.files.refusal import refusing
 from unmix.files.tape import fetched
 
 HEADER_OF = {".fdt": ".set", ".eeg": ".vhdr", ".vmrk": ".vhdr"}
@@ -33,30 +34,14 @@ def read(path: Path) -> Recording:
     header = path.with_suffix(HEADER_OF.get(path.suffix.lower(), path.suffix))
     if not header.exists():
         raise InputError(f"it cannot be read without {header.name}. Put the two in one folder.")
-    # MNE may repeat its warnings on standard output, which is for results.
     with (
+        refusing("it is cut short or damaged ({}). Copy it again, or save it as continuous data."),
+        refusing("a file that goes with it is missing ({}). Copy it too.", FileNotFoundError),
         warnings.catch_warnings(record=True, action="always") as caught,
-        redirect_stdout(io.StringIO()),
+        redirect_stdout(io.StringIO()),  # MNE may repeat its warnings there, among the results.
     ):
-        try:
-            raw = mne.io.read_raw(header, verbose="warning")
-            samples = fetched(partial(_rows, raw), (int(raw.n_times), len(raw.ch_names)))
-        except MemoryError:
-            raise
-        except FileNotFoundError as error:
-            raise InputError(
-                f"a file that goes with it is missing ({error}). Copy it too."
-            ) from error
-        except Exception as error:  # MNE's parsers fail on damaged files with every kind of error.
-            if re.search(NOT_CONTINUOUS, str(error)):
-                raise InputError(
-                    "it holds no continuous recording, and may be cut into epochs. Give the "
-                    "recording that they came from or, in Python, fit them with unmix.mne.fit_ica."
-                ) from error
-            raise InputError(
-                f"it is cut short, damaged, or not a continuous recording ({error}). "
-                "Copy it again, or save it as continuous data."
-            ) from error
+        raw = _continuous(header)
+        samples = fetched(partial(_rows, raw), (int(raw.n_times), len(raw.ch_names)))
     doubts = " ".join(str(warning.message) for warning in caught)
     is_brainvision = header.suffix.lower() == ".vhdr"
     if re.search(CUT_SHORT, doubts) or (is_brainvision and _lacks_samples(header, raw, doubts)):
@@ -75,6 +60,18 @@ def read(path: Path) -> Recording:
         "eeg", samples, Acquisition(raw.info, annotations, raw.first_samp, double)
     )
     return replace(recording, companions=(header, *map(Path, raw.filenames)))
+
+
+def _continuous(header: Path) -> Any:
+    try:
+        return mne.io.read_raw(header, verbose="warning")
+    except (ValueError, TypeError, RuntimeError) as error:
+        if not re.search(NOT_CONTINUOUS, str(error)):
+            raise
+        raise InputError(
+            "it holds no continuous recording, and may be cut into epochs. Give the "
+            "recording that they came from or, in Python, fit them with unmix.mne.fit_ica."
+        ) from error
 
 
 def _rows(raw: Any, start: int, stop: int) -> Any:

@@ -12,27 +12,28 @@ from PIL.PngImagePlugin import PngInfo
 
 from unmix.errors import InputError
 from unmix.files.recording import Recording
+from unmix.files.refusal import refusing
 
 SOFTWARE = "unmix"  # The tag that marks our own files.
 COMPRESSION = 1  # Several times as fast as the usual 6, and a tenth larger.
+DAMAGED = "it is cut short, or is not a picture ({}). Copy it again."
 GREY_MODES = ("L", "I", "F", "I;16", "I;16L", "I;16B")
 
 
 def read(path: Path) -> Recording:
     """The channels are the pages of a stack, or else the colours of the one picture."""
-    try:
-        with warnings.catch_warnings(action="error", category=UserWarning):  # As of lost pages.
-            warnings.filterwarnings("ignore", "Metadata Warning|Palette images")
-            with Image.open(path) as image:
-                # The further frames of a camera's JPEG are previews.
-                frames = [image] if image.format == "MPO" else ImageSequence.Iterator(image)
-                pages = [_pixels(frame) for frame in frames]
-    except Image.DecompressionBombError as error:
-        raise InputError(f"it is too large ({error}). Crop it, or save it as .npy.") from error
-    except (OSError, SyntaxError, ValueError, TypeError, EOFError, UserWarning) as error:
-        raise InputError(
-            f"it is cut short, or is not a picture ({error}). Copy it again."
-        ) from error
+    with (
+        refusing(DAMAGED),
+        refusing(
+            "it is too large ({}). Crop it, or save it as .npy.", Image.DecompressionBombError
+        ),
+        warnings.catch_warnings(action="error", category=UserWarning),  # As of lost pages.
+    ):
+        warnings.filterwarnings("ignore", "Metadata Warning|Palette images")
+        with Image.open(path) as image:
+            # The further frames of a camera's JPEG are previews.
+            frames = [image] if image.format == "MPO" else ImageSequence.Iterator(image)
+            pages = [_pixels(frame) for frame in frames]
     if len(pages) == 1 and pages[0].ndim == 3:
         pages = list(np.moveaxis(pages[0], 2, 0))
         return _as_channels(pages, ("red", "green", "blue"))
@@ -109,8 +110,5 @@ def write(path: Path, recording: Recording) -> None:
 
 def is_ours(path: Path) -> bool:
     """Whether unmix wrote this file."""
-    try:
-        with Image.open(path) as image:
-            return image.info.get("Software") == SOFTWARE
-    except (OSError, Image.DecompressionBombError):
-        return False
+    with refusing(DAMAGED), Image.open(path) as image:
+        return image.info.get("Software") == SOFTWARE

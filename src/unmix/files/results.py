@@ -94,7 +94,7 @@ def write_sources(
     written, stale = outputs.write(writers), []
     for name in {family.sources for family in outdated} if outputs.force else ():
         for path in set(_named_like(folder, name)) - set(written):
-            with suppress(InputError):  # Without its format's extra, we cannot tell whose it is.
+            with suppress(InputError):  # It is damaged, or its format's extra is missing.
                 if path.is_file() and format_to_write(path).module.is_ours(path):
                     stale.append(path)
     outputs.remove(stale)

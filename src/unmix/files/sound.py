@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,9 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from unmix.blocks.streaming import Streamed
-from unmix.blocks.threads import run_all
 from unmix.errors import InputError
 from unmix.files.recording import Recording
+from unmix.files.refusal import refusing
 from unmix.files.tape import LONG, Tape, too_long
 from unmix.mapping import output_type
 
@@ -25,43 +25,29 @@ UNKNOWN_LENGTHS = (range(0x7F000000, 0x80000001), range(0xFFFFF000, 0x100000000)
 WAV_CAPACITY = 2**32 - 4096  # Bytes of samples that fit a WAV's 32-bit sizes; RF64 has more.
 MAX_RATE = 2**31 - 1  # A header holds a whole number of hertz, in 32 bits.
 BYTES = {"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
-BLOCK_BYTES = 4 << 20  # Each read opens the file, so a tape's blocks are longer than in memory.
 CACHED = 1 << 16  # Values to scale at a time, which are still in the cache when they are written.
+DAMAGED = "it is damaged, or is not sound ({}). Copy it again, or save it as WAV."
 
 
 def read(path: Path) -> Recording:
     """Read at the file's own precision, with full scale at 1."""
-    try:
-        with soundfile.SoundFile(path) as file:
-            dtype = "float64" if file.subtype in ("DOUBLE", "PCM_32") else "float32"
-            if _is_cut_short(file.extra_info):
-                raise InputError(
-                    "it is cut short. Copy it again, or save what is left from an editor."
-                )
-            # Lossy formats cannot be relied on to seek to a sample, or to do so quickly.
-            size = file.frames * file.channels
-            if (size > LONG or too_long(size)) and file.subtype in BYTES and file.seekable():
-                data = _tape(path.resolve(), np.empty((file.channels, 0), dtype), file.frames)
-            else:
-                data = file.read(-1, dtype, always_2d=True)
-            return Recording(data, "sound", rate=float(file.samplerate), origin=file.subtype)
-    except soundfile.LibsndfileError as error:
-        raise InputError(_damaged(error)) from error
+    with refusing(DAMAGED, soundfile.LibsndfileError), soundfile.SoundFile(path) as file:
+        dtype = "float64" if file.subtype in ("DOUBLE", "PCM_32") else "float32"
+        if _is_cut_short(file.extra_info):
+            raise InputError("it is cut short. Copy it again, or save what is left from an editor.")
+        # Lossy formats cannot be relied on to seek to a sample, or to do so quickly.
+        shape, size = (file.frames, file.channels), file.frames * file.channels
+        if (size > LONG or too_long(size)) and file.subtype in BYTES and file.seekable():
+            data: Any = Tape.reading(partial(_rows, path.resolve(), dtype), shape, dtype)
+        else:
+            data = file.read(-1, dtype, always_2d=True)
+        return Recording(data, "sound", rate=float(file.samplerate), origin=file.subtype)
 
 
-def _tape(path: Path, like: NDArray[Any], n_samples: int) -> Any:
-    def read(start: int, stop: int) -> Any:
-        try:
-            return soundfile.read(path, stop - start, start, None, like.dtype.name, True, 0)[0].T
-        except soundfile.LibsndfileError as error:
-            raise InputError(f"{path}: {_damaged(error)}") from error
-
-    return Tape(Streamed(read, like, n_samples, block_bytes=BLOCK_BYTES))
-
-
-def _damaged(error: soundfile.LibsndfileError) -> str:
-    cause = error.error_string.rstrip(".")
-    return f"it is damaged, or is not sound ({cause}). Copy it again, or save it as WAV."
+def _rows(path: Path, dtype: str, start: int, stop: int) -> Any:
+    """The file is opened anew, which lets threads share it."""
+    with refusing(f"{path}: {DAMAGED}", soundfile.LibsndfileError):
+        return soundfile.read(path, stop - start, start, None, dtype, True, 0)[0]
 
 
 def _is_cut_short(log: str) -> bool:
@@ -88,7 +74,7 @@ def write(*paths: Path, recording: Recording) -> list[str]:
         )
     path, (n_samples, n_channels) = paths[0], recording.data.shape
     n_channels //= len(paths)
-    peaks = np.max([run_all(_peak, parts) for parts in _pieces(recording, len(paths))], axis=0)
+    peaks = np.max([list(map(_peak, parts)) for parts in _pieces(recording, len(paths))], axis=0)
     subtype, notes, gains = SUBTYPE, list[str](), PEAK / np.where(peaks > 0, peaks, 1)
     if recording.cleaned:
         subtype, notes = _subtype_to_keep(path, recording, overloads=peaks.max() > 1)
@@ -96,20 +82,17 @@ def write(*paths: Path, recording: Recording) -> list[str]:
     n_bytes = n_samples * n_channels * BYTES[subtype]
     container = "RF64" if path.suffix.lower() == ".wav" and n_bytes > WAV_CAPACITY else None
     form = "w", round(recording.rate), n_channels, subtype, None, container
-    try:
-        with ExitStack() as stack:
-            sounds = [stack.enter_context(soundfile.SoundFile(path, *form)) for path in paths]
-            for sound in sounds:
-                sound.software = SOFTWARE
-            for parts in _pieces(recording, len(paths)):
-                jobs = list(zip(sounds, parts, gains.tolist(), strict=True))
-                run_all(lambda job: _append(*job), jobs)
-    except soundfile.LibsndfileError as error:
-        raise InputError(
-            f"Cannot write sound in {path.parent} ({error.error_string.rstrip('.')}). "
-            "Check the free space. FLAC holds at most 8 channels at 655,350 Hz, and WAV 1,024 "
-            "channels; for more, use .npy."
-        ) from error
+    failure = (
+        f"Cannot write sound in {path.parent} ({{}}). Check the free space. FLAC holds at most 8 "
+        "channels at 655,350 Hz, and WAV 1,024 channels; for more, use .npy."
+    )
+    with refusing(failure, soundfile.LibsndfileError), ExitStack() as stack:
+        sounds = [stack.enter_context(soundfile.SoundFile(path, *form)) for path in paths]
+        for sound in sounds:
+            sound.software = SOFTWARE
+        for parts in _pieces(recording, len(paths)):
+            for sound, part, gain in zip(sounds, parts, gains.tolist(), strict=True):
+                _append(sound, part, gain)
     return notes
 
 
@@ -146,8 +129,5 @@ def _subtype_to_keep(path: Path, recording: Recording, overloads: bool) -> tuple
 
 def is_ours(path: Path) -> bool:
     """Whether unmix wrote this file."""
-    try:
-        with soundfile.SoundFile(path) as file:
-            return bool(file.software.startswith(SOFTWARE))
-    except soundfile.LibsndfileError:
-        return False
+    with refusing(DAMAGED), soundfile.SoundFile(path) as file:
+        return bool(file.software.startswith(SOFTWARE))

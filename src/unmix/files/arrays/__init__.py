@@ -3,29 +3,28 @@
 ``matrix`` turns one array into a recording, and ``variables`` finds it in a file of several.
 """
 
-import zlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any, BinaryIO
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from unmix.blocks.disk import rows
-from unmix.errors import InputError
 from unmix.files.arrays import matlab
 from unmix.files.arrays.matrix import from_matrix, to_matrix
 from unmix.files.arrays.variables import from_variables, to_variables
 from unmix.files.recording import Recording
+from unmix.files.refusal import refusing
 from unmix.files.tape import Tape, check_room, too_long
 
 # The format has no field for a tag, but allows any padding: NumPy's header takes 128 bytes, and
 # ours is known by taking more.
 HEADER_BYTES = 320
+DAMAGED = "it is cut short, or is not a plain NumPy array ({}). Save numbers with numpy.save."
 
 
 def read(path: Path, channel_axis: int | None, variable: str | None = None) -> Recording:
@@ -34,13 +33,8 @@ def read(path: Path, channel_axis: int | None, variable: str | None = None) -> R
         check_room(path)
     if suffix == ".mat":
         return from_variables(matlab.load(path), channel_axis, variable)
-    try:
+    with refusing(DAMAGED):
         content = _load_npz(path) if suffix == ".npz" else npy.open_memmap(path, mode="r")
-    except (ValueError, TokenError, BadZipFile, EOFError, zlib.error) as error:
-        raise InputError(
-            f"it is cut short, or is not a plain NumPy array ({error}). "
-            "Save an array of numbers with numpy.save or numpy.savez."
-        ) from error
     if isinstance(content, dict):
         return from_variables(content, channel_axis, variable)
     recording = from_matrix(np.asarray(content), path.name, channel_axis)

@@ -7,28 +7,22 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from unmix.errors import InputError
+from unmix.files.refusal import refusing
 
 HDF5 = 2  # The number that SciPy gives to version 7.3.
+DAMAGED = "it is cut short, or is not a MATLAB file ({}). Copy it again, or save it with save -v7."
 
 
 def load(path: Path) -> dict[str, Any]:
     """The file's variables, with a dictionary for each structure and a list for each cell array."""
     from scipy.io.matlab import loadmat, matfile_version
 
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # Of objects.
-            if matfile_version(file)[0] < HDF5:
-                variables = _plain(loadmat(file, simplify_cells=True))
-            else:
-                variables = import_module("pymatreader").read_mat(path)
-    except MemoryError:
-        raise
-    except Exception as error:  # SciPy, zlib and HDF5 each fail in several ways of their own.
-        raise InputError(
-            f"it is cut short, or is not a MATLAB file ({error}). Copy it again, or save it "
-            "with save -v7."
-        ) from error
+    # They warn of each object that they skip.
+    with refusing(DAMAGED), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        if matfile_version(file)[0] < HDF5:
+            variables = _plain(loadmat(file, simplify_cells=True))
+        else:
+            variables = import_module("pymatreader").read_mat(path)
     return {name: variables[name] for name in sorted(variables) if name[0].isalpha()}
 
 
@@ -53,7 +47,7 @@ def save(file: BinaryIO, variables: Mapping[str, Any]) -> None:
     from scipy.io import savemat
     from scipy.io.matlab import MatWriteError
 
-    try:
+    with refusing(
+        "A .mat file holds at most 4 GB in a variable. Write .npy.", MatWriteError, OverflowError
+    ):
         savemat(file, {_valid(name): value for name, value in variables.items()})
-    except (MatWriteError, OverflowError) as error:
-        raise InputError("A .mat file holds at most 4 GB in a variable. Write .npy.") from error

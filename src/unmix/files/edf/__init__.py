@@ -16,6 +16,7 @@ from unmix.files.edf.composing import composed, converted
 from unmix.files.edf.reading import opened, read
 from unmix.files.edf.revising import revise
 from unmix.files.recording import Recording
+from unmix.files.refusal import refusing
 
 __all__ = ["goes_in_pieces", "is_ours", "read", "write"]
 
@@ -25,17 +26,12 @@ def write(path: Path, recording: Recording) -> list[str]:
     if not all(np.isfinite(piece.data).all() for piece in recording.pieces()):
         raise InputError("EDF and BDF cannot hold missing values. Write .fif, .npy or .csv.")
     notes: list[str] = []
-    try:
+    misfit = "This does not fit an EDF or BDF header ({}). Write .fif."
+    with refusing(misfit, ValueError, ZeroDivisionError):
         if goes_in_pieces(path, recording):
             return revise(path, recording, _records(recording))
         make = converted if _records(recording) else composed
         make(_container(path), *from_recording(recording), notes).write(path)
-    except InputError:
-        raise
-    except (ValueError, ZeroDivisionError) as error:
-        raise InputError(
-            f"This does not fit an EDF or BDF header ({error}). Write .fif."
-        ) from error
     return notes
 
 
@@ -46,10 +42,7 @@ def goes_in_pieces(path: Path, recording: Recording) -> bool:
 
 def is_ours(path: Path) -> bool:
     """Whether a signal in this file has the name that unmix gives to a source."""
-    try:
-        return "source-0" in opened(path)[1].labels
-    except InputError:
-        return False
+    return "source-0" in opened(path)[1].labels
 
 
 def _records(recording: Recording) -> Any:

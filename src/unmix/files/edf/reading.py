@@ -18,6 +18,7 @@ from unmix.files.acquisition import Acquisition, as_recording, types_by_label
 from unmix.files.edf.records import RECORD_COUNT, Records
 from unmix.files.edf.signals import by_name, is_calibrated, samples_of, volts_of
 from unmix.files.recording import Recording
+from unmix.files.refusal import refusing
 from unmix.files.tape import fetched
 from unmix.findings import listing
 
@@ -50,22 +51,19 @@ def read(path: Path) -> Recording:
 
 def opened(path: Path) -> tuple[Records, Any]:
     """A whole file's records, and its header and annotations as edfio has them."""
-    try:
+    damaged = "its header is cut short or damaged, or it is not EDF or BDF ({}). Copy it again."
+    with refusing(damaged):
         records = Records.of(path)
         promised = max(int(records.header[RECORD_COUNT]), 1)  # -1 if the recorder did not know
-        edf = records.annotated() if records.count >= promised else None
-        # edfio would take a range that it cannot parse to mean uncalibrated samples.
-        calibrated = [is_calibrated(signal) for signal in edf.signals] if edf else []
-    except (ValueError, ArithmeticError, LookupError, UnboundLocalError) as error:
-        raise InputError(
-            f"its header is cut short or damaged, or it is not EDF or BDF ({error}). Copy it again."
-        ) from error
-    if edf is None:
-        raise InputError(
-            f"it is cut short: it has {records.count:,} of its {promised:,} data records. "
-            "Copy it again."
-        )
-    if not any(calibrated):
+        if records.count < promised:
+            raise InputError(
+                f"it is cut short: it has {records.count:,} of its {promised:,} data records. "
+                "Copy it again."
+            )
+        edf = records.annotated()
+        # Every range is parsed now, or edfio would take a bad one to mean uncalibrated samples.
+        n_calibrated = sum(map(is_calibrated, edf.signals))
+    if not n_calibrated:
         raise InputError("it holds annotations only, and no signals. Give the recording itself.")
     return records, edf
 
@@ -88,14 +86,12 @@ def _annotations(edf: Any, rate: float) -> Any:
     for text in texts:  # It also gives up on all annotations if one letter is not UTF-8.
         legible = text.tobytes().decode(errors="surrogateescape").encode(errors="replace")
         text[:] = np.frombuffer(legible, np.uint8)
-    try:
+    with refusing("its annotations are damaged. Copy or export it again."):
         marks = edf.annotations
         if texts and edf.reserved.startswith("+D", len("EDF")):
             records = texts[0].reshape(len(starts), -1)
             starts = np.array([float(record.tobytes().split(b"\x14")[0]) for record in records])
             starts -= starts[0]
-    except (ValueError, IndexError) as error:
-        raise InputError("its annotations are damaged. Copy or export it again.") from error
 
     def closed(times: list[float]) -> Floats:
         record = np.maximum(np.searchsorted(starts, times, side="right") - 1, 0)

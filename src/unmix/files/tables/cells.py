@@ -9,6 +9,7 @@ import polars as pl
 
 from unmix.errors import InputError
 from unmix.files.recording import Fault
+from unmix.files.refusal import refusing
 from unmix.files.tables.layout import COMMENT, Layout
 from unmix.files.tables.numbers import MISSING
 from unmix.files.tables.text import with_line_feeds
@@ -71,10 +72,8 @@ def _is_whole(frame: pl.DataFrame, text: bytes, layout: Layout) -> bool:
     if mark == b" " or (frame.to_series().has_nulls() and b"\n" + mark * n_marks in text):
         return False
     start = sum(map(len, islice(io.BytesIO(text), layout.skip_lines)))
-    return bool(
-        np.count_nonzero(np.frombuffer(text, np.uint8, offset=start) == ord(mark))
-        == n_marks * len(frame)
-    )
+    marks = np.frombuffer(text, np.uint8, offset=start) == ord(mark)
+    return bool(np.count_nonzero(marks) == n_marks * len(frame))
 
 
 def _read_irregular(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fault]]:
@@ -82,15 +81,13 @@ def _read_irregular(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str
     lines = _rows(with_line_feeds(text), layout)
     tidied = io.BytesIO()
     lines.select("text").write_csv(tidied, include_header=False, quote_style="never")
-    try:
+    with refusing("its quotes do not enclose whole cells. Save it as CSV again."):
         frame = pl.read_csv(
             tidied.getvalue(),
             has_header=False,
             separator=layout.form.separator,
             schema=dict.fromkeys(layout.form.columns, pl.String),
         )
-    except pl.exceptions.PolarsError as error:
-        raise InputError("its quotes do not enclose whole cells. Save it as CSV again.") from error
     parsed = [
         _numbers(column, lines["number"], layout) if numeric else (column, None)
         for column, numeric in zip(frame, layout.numeric, strict=True)

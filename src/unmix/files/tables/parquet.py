@@ -1,6 +1,5 @@
 """Parquet files. The channels of a long one stay in it, and only its labels are held."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,6 +13,7 @@ from polars.io.plugins import register_io_source
 
 from unmix.errors import InputError
 from unmix.files.recording import Recording, distinct
+from unmix.files.refusal import refusing
 from unmix.files.tables.columns import from_columns, from_rows, to_columns, typed
 from unmix.files.tables.roles import ROWS_EXAMINED, find_labels
 from unmix.files.tables.timing import find_rate
@@ -21,10 +21,12 @@ from unmix.files.tape import Tape, too_long
 
 # Polars decodes whole groups of rows, and does not say how long they are. This is about usual.
 GROUP = 1 << 18
+FAILURES = pl.exceptions.PolarsError, pl.exceptions.PanicException
+DAMAGED = "it is cut short, or is not Parquet ({}). Copy it again."
 
 
 def read(path: Path, channel_axis: int | None) -> Recording:
-    try:
+    with refusing(DAMAGED, *FAILURES):
         table = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
         n_rows = table.select(pl.len()).collect().item()
         if not n_rows:
@@ -34,8 +36,6 @@ def read(path: Path, channel_axis: int | None) -> Recording:
         if n_rows > ROWS_EXAMINED and too_long(n_rows * len(table.collect_schema())):
             return _long(table, n_rows)
         return from_columns(table.collect())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(_damaged(error)) from error
 
 
 def _long(table: pl.LazyFrame, n_rows: int) -> Recording:
@@ -60,32 +60,20 @@ def _select(table: pl.LazyFrame, names: list[str]) -> pl.LazyFrame:
 
 
 def _rows(table: pl.LazyFrame, start: int, stop: int) -> NDArray[Any]:
-    try:
+    with refusing(f"The input cannot be read to its end: {DAMAGED}", *FAILURES):
         return np.asarray(table.slice(start, stop - start).collect().to_numpy())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"The input cannot be read to its end: {_damaged(error)}") from error
-
-
-def _damaged(error: BaseException) -> str:
-    return f"it is cut short, or is not Parquet ({str(error).splitlines()[0]}). Copy it again."
 
 
 def write(path: Path, recording: Recording) -> None:
-    if isinstance(recording.data, Tape):
-        return _write_long(path, recording)
-    headings, frame = to_columns(recording)
-    if recording.form.channel_axis == 0 and headings:
-        frame.columns = list(distinct(headings[0]))
-    typed(frame).write_parquet(content := io.BytesIO())
-    path.write_bytes(content.getbuffer())  # Polars would not report a full disk as an OSError.
-    return None
-
-
-def _write_long(path: Path, recording: Recording) -> None:
     def frames(*_: Any) -> Iterator[pl.DataFrame]:
         return (to_columns(piece)[1] for piece in recording.pieces())
 
-    try:
-        register_io_source(frames, schema=next(frames()).schema).sink_parquet(path)
-    except pl.exceptions.PolarsError as error:
-        raise OSError(str(error).splitlines()[0]) from error
+    if isinstance(recording.data, Tape):
+        table = register_io_source(frames, schema=next(frames()).schema)
+    else:
+        headings, frame = to_columns(recording)
+        if recording.form.channel_axis == 0 and headings:
+            frame.columns = list(distinct(headings[0]))
+        table = typed(frame).lazy()
+    with refusing(f"Cannot write in {path.parent} ({{}}). Check the free space.", *FAILURES):
+        table.sink_parquet(path)

@@ -2,10 +2,8 @@
 
 import csv
 import io
-import lzma
 import sys
 import zipfile
-import zlib
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path, PurePosixPath
@@ -16,6 +14,7 @@ import polars as pl
 from unmix.errors import InputError
 from unmix.files.choice import choose
 from unmix.files.form import Form
+from unmix.files.refusal import refusing
 from unmix.files.spreadsheets import FORMULA, PLAIN_NUMBER, inert
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What spreadsheets and instruments save.
@@ -31,12 +30,8 @@ def load(path: Path, member: str | None) -> tuple[bytes, tuple[str, ...]]:
     if suffix == ".zip":
         raw, notes = _unzip(raw, member)
     elif suffix in CODECS:
-        codec = import_module(CODECS[suffix])
-        faults = (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError)
-        try:
-            raw = codec.decompress(raw)
-        except (*faults, getattr(codec, "ZstdError", OSError)) as error:
-            raise InputError(f"it is damaged or cut short ({error}). Copy it again.") from error
+        with refusing("it is damaged or cut short ({}). Copy it again."):
+            raw = import_module(CODECS[suffix]).decompress(raw)
     if not raw.isascii():
         text = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=1.0).best()
         if text is None:
@@ -53,17 +48,15 @@ def with_line_feeds(text: bytes) -> bytes:
 
 
 def _unzip(raw: bytes, member: str | None) -> tuple[bytes, tuple[str, ...]]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-            sizes = {
-                entry.filename: entry.file_size
-                for entry in archive.infolist()
-                if entry.file_size and not PurePosixPath(entry.filename).name.startswith(".")
-            }
-            member, notes = choose(sizes, member, "file")
-            return archive.read(member), notes
-    except (zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
-        raise InputError(f"it is damaged, locked or cut short ({error}). Unzip it.") from error
+    damaged = "it is damaged, locked or cut short ({}). Unzip it."
+    with refusing(damaged), zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        sizes = {
+            entry.filename: entry.file_size
+            for entry in archive.infolist()
+            if entry.file_size and not PurePosixPath(entry.filename).name.startswith(".")
+        }
+        member, notes = choose(sizes, member, "file")
+        return archive.read(member), notes
 
 
 def save(

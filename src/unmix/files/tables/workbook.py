@@ -13,21 +13,16 @@ import polars as pl
 
 from unmix.errors import InputError
 from unmix.files.choice import choose
+from unmix.files.refusal import refusing
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's own limits.
 
 
 def load(path: Path, sheet: str | None) -> tuple[bytes, tuple[str, ...]]:
     """The values of a sheet as tab-separated UTF-8, a line for each row; and any notes."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # It warns of styles that it lacks.
-            sheets = _read_sheets(path, sheet)
-    except MemoryError:
-        raise
-    except Exception as error:  # The archive and the XML inside it fail in many ways.
-        raise InputError(
-            f"it is cut short, locked, or is not a workbook ({error}). Save it again as .xlsx."
-        ) from error
+    damaged = "it is cut short, locked, or is not a workbook ({}). Save it again as .xlsx."
+    with refusing(damaged), warnings.catch_warnings(action="ignore"):  # Of styles that it lacks.
+        sheets = _read_sheets(path, sheet)
     sizes = {name: sum(map(len, rows)) for name, rows in sheets.items()}
     sheet, notes = choose(sizes, sheet, "sheet")
     width = max(map(len, sheets[sheet]), default=0)
