@@ -15,8 +15,9 @@ from unmix.solvers.samples import blurred_outputs
 SEARCH_SAMPLES = 4096
 # Directions over half a turn. The true optimum's basin is seldom narrower than the step.
 ANGLES = np.arange(24) * np.pi / 24
-# Dependence shows as correlation between waves of the outputs, at these radians a deviation.
-FREQUENCIES = np.array([1.5, 3.0], np.float32)
+# Dependence shows as correlation between waves of the outputs, at so many radians a deviation and
+# at twice that.
+FREQUENCY = 1.5
 # A pair is suspect if those correlations have this many times the power that chance gives, and
 # more among many pairs, whose largest grows with the root of the logarithm of their number.
 SUSPECT, SCATTER = 1.4, 0.45
@@ -36,27 +37,23 @@ def untangle(sphered: Blocks, matrix: Floats) -> Floats | None:
     turned = matrix.copy()
     for pair in _suspects(few):
         rows = _best_two(few[pair], matrix[pair[0]] @ matrix[pair[1]])
-        if np.abs(rows).max(axis=1).min() == 1:
-            continue
-        rows /= row_lengths(rows @ matrix[pair])[:, None]
-        gain = _information(np.eye(2), y[pair]) - _information(rows, y[pair])
-        # Waves that repeat seldom are dependent as they are, and a blend may have less entropy.
-        before, after = entanglement(few[pair]), entanglement(rows @ few[pair])
-        if gain > MIN_GAIN / np.sqrt(y.shape[1]) and after[0, 1] < before[0, 1]:
-            turned[pair] = rows @ matrix[pair]
+        if np.abs(rows).max(axis=1).min() < 1:
+            rows /= row_lengths(rows @ matrix[pair])[:, None]
+            if _is_better(rows, y[pair]):
+                turned[pair] = rows @ matrix[pair]
     return None if np.array_equal(turned, matrix) else turned
 
 
 def entanglement(y: Floats) -> Floats:
     """For each pair of outputs, a measure that is about 1 if they are independent."""
     k, n = y.shape
-    phases = FREQUENCIES[:, None, None] * y
-    waves = np.concatenate([np.cos(phases), np.sin(phases)]).reshape(-1, n)
+    phases = FREQUENCY * y
+    cos, sin = np.cos(phases), np.sin(phases)
+    waves = np.concatenate([cos, sin, cos * cos, cos * sin])
     waves -= waves.mean(axis=1, keepdims=True)
-    waves /= row_lengths(waves)[:, None] + 1e-20
-    return np.asarray(
-        n * np.mean((waves @ waves.T).reshape(-1, k, len(waves) // k, k) ** 2, axis=(0, 2))
-    )
+    squares = (waves @ waves.T).astype(float) ** 2
+    scale = np.sqrt(squares.diagonal()) + 1e-20
+    return np.asarray(n * (squares / scale / scale[:, None]).reshape(4, k, 4, k).mean(axis=(0, 2)))
 
 
 def _suspects(y: Floats) -> list[list[int]]:
@@ -73,6 +70,16 @@ def _best_two(y: Floats, correlation: float) -> Floats:
     areas = np.abs(np.sin(angles[:, None] - angles)) + 1e-20
     best = np.argmin(entropies[:, None] + entropies - np.log(areas))
     return directions[list(divmod(best, len(angles)))]
+
+
+def _is_better(rows: Floats, y: Floats) -> bool:
+    """Whether these blends of two outputs share less information, and are less entangled.
+
+    Waves that repeat seldom are dependent as they are, and a worse blend may have less entropy.
+    """
+    if _information(np.eye(2), y) - _information(rows, y) <= MIN_GAIN / np.sqrt(y.shape[1]):
+        return False
+    return bool(entanglement(rows.astype(y.dtype) @ y)[0, 1] < entanglement(y)[0, 1])
 
 
 def _information(rows: Floats, y: Floats) -> float:
