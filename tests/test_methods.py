@@ -13,7 +13,7 @@ from signals import autoregressive, mixing, seeds
 import unmix
 from unmix.blocks import Blocks
 from unmix.metrics import matched_correlation
-from unmix.solvers import SOLVERS, Options
+from unmix.solvers import SOLVERS, Options, solve
 
 pytestmark = pytest.mark.parametrize("method", SOLVERS)
 few = settings(max_examples=5)
@@ -84,9 +84,9 @@ def test_gains_and_offsets_leave_the_sources(method):
 )
 def test_it_does_not_matter_where_the_blocks_live_or_how_they_are_cut(method, xp, block_bytes):
     V = sphered(recording(n_samples=25_000)[0])
-    expected = SOLVERS[method](Blocks.of(V).cache(), Options())
+    expected = solve(method, Blocks.of(V).cache(), Options())
     blocks = replace(Blocks.of(xp.asarray(V)).cache(), block_bytes=block_bytes)
-    found = SOLVERS[method](blocks, Options())
+    found = solve(method, blocks, Options())
     assert_same_sources(V @ found.rotation.T, V @ expected.rotation.T, 1e-6)
 
 
@@ -131,7 +131,7 @@ def test_running_out_of_steps_is_reported(method):
 
 def test_progress_is_reported(method):
     statuses = []
-    SOLVERS[method](Blocks.of(sphered(recording()[0])).cache(), Options(progress=statuses.append))
+    solve(method, Blocks.of(sphered(recording()[0])).cache(), Options(progress=statuses.append))
     assert statuses
 
 
@@ -141,7 +141,7 @@ def test_sources_that_cannot_be_told_apart_do_not_keep_it_running(method, seed):
     rng = np.random.default_rng(seed)
     S = recording(seed)[1]
     V = sphered(np.hstack([S, rng.standard_normal((len(S), 6))]) @ mixing(rng, 10, 10).T)
-    solution = SOLVERS[method](Blocks.of(V).cache(), Options())
+    solution = solve(method, Blocks.of(V).cache(), Options())
     assert solution.converged
     assert solution.n_iter < 300
     assert_same_sources(V @ solution.rotation.T, S, 0.02)

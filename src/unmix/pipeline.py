@@ -120,7 +120,9 @@ def separate(
         options.progress("Sphering")
         data = prepare(rows, n_components, ordered, cutoff)
         if ordered and method != "sobi" and not cutoff and is_sorted(data):
-            data = sphere_clean(data.rows, n_components, ordered=False)
+            rows = data.rows
+            del data  # makes room for the next
+            data = sphere_clean(rows, n_components, ordered=False)
         best = fit(data)
 
         may_filter = data.ordered and not cutoff and start is None

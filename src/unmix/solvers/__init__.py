@@ -1,21 +1,21 @@
 """The methods. Each takes sphered blocks and options, and returns a `Solution`."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 
 from unmix.blocks import Blocks
 from unmix.errors import InputError
 from unmix.inputs import check_choice
-from unmix.solvers import adaptive, fastica, infomax, jade, kurtosis, sobi
 from unmix.solvers.interface import Options, Solution
 
-SOLVERS: dict[str, Callable[[Blocks, Options], Solution]] = {
-    "auto": adaptive.solve,
-    "fastica": fastica.solve,
-    "infomax": infomax.solve,
-    "kurtosis": kurtosis.solve,
-    "jade": jade.solve,
-    "sobi": sobi.solve,
+# Each method, and the module here that has its `solve`.
+SOLVERS = {
+    "auto": "adaptive",
+    "fastica": "fastica",
+    "infomax": "infomax",
+    "kurtosis": "kurtosis",
+    "jade": "jade",
+    "sobi": "sobi",
 }
 
 
@@ -30,7 +30,8 @@ def choose_method(method: str, *, tuned: bool) -> str:
 def solve(method: str, sphered: Blocks, options: Options) -> Solution:
     """Run a method, and keep the history of its descent with the solution."""
     history: list[float] = []
-    solution = SOLVERS[method](sphered, replace(options, history=history))
+    module = import_module(f"{__name__}.{SOLVERS[method]}")
+    solution: Solution = module.solve(sphered, replace(options, history=history))
     return replace(solution, history=tuple(history))
 
 
