@@ -10,11 +10,13 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import mne
 import numpy as np
 import pandas as pd
+import polars as pl
 import scipy.io
 import soundfile
 from PIL import Image, ImageSequence
@@ -24,6 +26,7 @@ from workloads import recording
 from unmix import files
 from unmix.files import results
 from unmix.files.formats import FORMATS
+from unmix.files.tables.text import ZSTD
 
 RATE, SOUND_RATE = 250, 48_000
 SIZES = {"4 x 2,000": (4, 2000), "16 x 200,000": (16, 200_000), "256 x 12,500": (256, 12_500)}
@@ -48,6 +51,16 @@ def table(write, read, **more):
 
     write = partial(write, index=False)
     return Peer(hold, write, lambda path: read(path).to_numpy(), BOTH, **more)
+
+
+def write_zstd(frame, path, index):
+    with import_module(ZSTD).open(path, "wt") as file:
+        frame.to_csv(file, index=index)
+
+
+def read_zstd(path):
+    with import_module(ZSTD).open(path) as file:
+        return pd.read_csv(file)
 
 
 def array(write, read):
@@ -99,6 +112,7 @@ PEERS = {
         f".csv.{codec}": table(pd.DataFrame.to_csv, pd.read_csv, share=0.02)
         for codec in ("gz", "bz2", "xz", "zip")
     },
+    ".csv.zst": table(write_zstd, read_zstd, share=0.02),
     ".parquet": table(pd.DataFrame.to_parquet, pd.read_parquet),
     ".xlsx": table(pd.DataFrame.to_excel, pd.read_excel, share=0.01),
     ".npy": array(np.save, np.load),
@@ -107,17 +121,17 @@ PEERS = {
         lambda path, X: scipy.io.savemat(path, {"X": X}), lambda path: scipy.io.loadmat(path)["X"]
     ),
     ".wav": sound("PCM_24"),
-    ".aiff": sound("PCM_24"),
+    **dict.fromkeys((".aiff", ".au", ".caf", ".w64", ".rf64"), sound("PCM_24")),
     ".flac": sound("PCM_24", most_channels=8),
     ".ogg": sound("VORBIS", most_channels=8, share=0.25),
     ".mp3": sound("MPEG_LAYER_III", most_channels=2, share=0.25),
     ".edf": eeg(mne.io.BaseRaw.export),
     ".bdf": eeg(mne.io.BaseRaw.export),
     ".fif": eeg(mne.io.BaseRaw.save),
+    ".fif.gz": replace(eeg(mne.io.BaseRaw.save), share=0.1),
     ".set": eeg(mne.io.BaseRaw.export),
     ".vhdr": eeg(mne.io.BaseRaw.export),
-    ".png": pictures(1, np.uint8),
-    ".jpg": pictures(1, np.uint8),
+    **dict.fromkeys((".png", ".jpg", ".bmp", ".pgm"), pictures(1, np.uint8)),
     ".tif": pictures(None, np.float32),
 }
 
@@ -162,9 +176,33 @@ def formats(folder, endings):
             print_table(f"{title}: the peer's time over ours", rows)
 
 
+def spellings(folder):
+    """A CSV file as people save it, where pandas is told the form and unmix is not."""
+    plain = pl.DataFrame(recording(16, 50_000)).write_csv().encode()
+    forms = {
+        "Windows line endings": (plain.replace(b"\n", b"\r\n"), {}),
+        "a unit such as µV in the header": ("µV ".encode() + plain, {}),
+        "decimal commas": (
+            plain.replace(b",", b";").replace(b".", b","),
+            {"sep": ";", "decimal": ","},
+        ),
+        "aligned with spaces": (plain.replace(b",", b"   "), {"sep": r"\s+"}),
+        "a row of NA": (plain + b"NA," * 15 + b"NA\n", {}),
+        "a row of dashes": (plain + b"-," * 15 + b"-\n", {"na_values": "-"}),
+    }
+    path, rows = folder / "table.csv", []
+    for name, (content, options) in forms.items():
+        path.write_bytes(content)
+        figure = race(partial(files.read, path), partial(pd.read_csv, path, **options))
+        rows.append({"CSV of 16 x 50,000": name, "pandas's time over ours": figure})
+    print_table("Reading", rows)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     mne.set_log_level("error")
     print_machine()
     with tempfile.TemporaryDirectory() as scratch:
         formats(Path(scratch), sys.argv[1:] or PEERS)
+        if ".csv" in (sys.argv[1:] or PEERS):
+            spellings(Path(scratch))

@@ -16,7 +16,6 @@ from unmix.files.edf.signals import (
     is_calibrated,
     new_signal,
     stated_range,
-    values_of,
 )
 from unmix.files.recording import Recording
 from unmix.files.tape import Tape
@@ -27,23 +26,23 @@ def revise(path: Path, recording: Recording, records: Records) -> list[str]:
     """In two passes, as a range must hold in every piece before the first is written."""
     held = [] if isinstance(recording.data, Tape) else list(_pieces(recording, records))
     extremes: dict[str, list[float]] = defaultdict(list)
-    for _, originals, changes in held or _pieces(recording, records):
-        for name, change in changes.items():
-            values = change + _physical(originals[name]) if name in originals else change
+    for *_, fresh in held or _pieces(recording, records):
+        for name, values in fresh.items():
             extremes[name] += [values.min(), values.max()]
     reach = {name: np.array(ends) for name, ends in extremes.items()}
     kept, rate = {*recording.names, *recording.labels}, recording.rate or 0
 
-    for number, (edf, originals, changes) in enumerate(held or _pieces(recording, records)):
-        widened = [name for name in reach if _exceeds(originals.get(name), reach[name])]
-        for name, signal in originals.items():
+    for number, (edf, originals, fresh) in enumerate(held or _pieces(recording, records)):
+        widened = [n for n, old in originals.items() if n in reach and _exceeds(old, reach[n])]
+        for name, old in originals.items():
             if name in widened:
-                _widen(signal, _physical(signal) + changes.get(name, 0), reach[name])
-            elif name in changes:
-                _add(signal, changes[name])
-        if new := [name for name in changes if name not in originals]:
-            made = [new_signal(type(edf), changes[n], rate, reach[n], label=n) for n in new]
-            edf.append_signals(made)
+                _widen(old, fresh.get(name, old.digital), reach[name])
+            elif name in fresh:  # The range holds, to within rounding.
+                old.digital[:] = np.rint(fresh[name]).clip(*old.digital_range)
+        if new := [name for name in fresh if name not in originals]:
+            edf.append_signals(
+                [new_signal(type(edf), fresh[n], rate, reach[n], label=n) for n in new]
+            )
         edf.drop_signals([i for i, name in enumerate(originals) if name not in kept])
         if number:
             _append(path, edf, records.count)
@@ -56,17 +55,18 @@ def revise(path: Path, recording: Recording, records: Records) -> list[str]:
 def _pieces(
     recording: Recording, records: Records
 ) -> Iterator[tuple[Any, dict[str, Any], dict[str, Floats]]]:
-    """Some records, their signals, and what to add to those that differ or are new."""
+    """Some records and their signals; the unrounded counts of changed ones, and values of new."""
     length = len(recording.data) // records.count
     for rows in recording.spans(length):
         edf = records.read(rows.start // length, rows.stop // length)
         (acquisition, samples), originals = from_recording(recording.rows(rows)), by_name(edf)
-        names, types, changes = acquisition.info.ch_names, acquisition.types, {}
-        for name, kind, row in zip(names, types, samples, strict=True):
-            change = change_to(row, originals[name], kind) if name in originals else row
-            if name not in originals or change.any():
-                changes[name] = change
-        yield edf, originals, changes
+        fresh, names = {}, acquisition.info.ch_names
+        for name, kind, row in zip(names, acquisition.types, samples, strict=True):
+            if (old := originals.get(name)) is None:
+                fresh[name] = row
+            elif (change := change_to(row, old, kind)).any():
+                fresh[name] = old.digital + change / _scale(old)[1]
+        yield edf, originals, fresh
 
 
 def _append(path: Path, edf: Any, count: int) -> None:
@@ -77,32 +77,23 @@ def _append(path: Path, edf: Any, count: int) -> None:
         file.write(edf.to_bytes()[edf.bytes_in_header_record :])
 
 
-def _physical(signal: Any) -> Floats:
-    return values_of(signal, "misc")
-
-
-def _scale(signal: Any) -> tuple[float, float, float]:
-    """The values of the least and the greatest count, and the step from one count to the next."""
+def _scale(signal: Any) -> tuple[float, float]:
+    """The value of a count of 0, and the step from one count to the next."""
     if not is_calibrated(signal):
-        return signal.digital_min, signal.digital_max, 1
-    low, high = signal.physical_range
-    return low, high, (high - low) / (signal.digital_max - signal.digital_min)
+        return 0, 1
+    step = (signal.physical_max - signal.physical_min) / (signal.digital_max - signal.digital_min)
+    return signal.physical_min - step * signal.digital_min, step
 
 
-def _exceeds(signal: Any, values: Floats) -> bool:
-    if signal is None:
-        return False
-    *ends, step = _scale(signal)
-    return bool(max(min(ends) - values.min(), values.max() - max(ends)) > abs(step) / 2)
+def _exceeds(signal: Any, counts: Floats) -> bool:
+    return bool(
+        round(counts.min()) < signal.digital_min or round(counts.max()) > signal.digital_max
+    )
 
 
-def _add(signal: Any, change: Floats) -> None:
-    counts = np.rint(signal.digital + change / _scale(signal)[2])
-    signal.digital[:] = counts.clip(*signal.digital_range)  # It holds, to within rounding.
-
-
-def _widen(signal: Any, values: Floats, reach: Floats) -> None:
+def _widen(signal: Any, counts: Floats, reach: Floats) -> None:
+    zero, step = _scale(signal)
+    values, ends = zero + step * counts, np.append(zero + step * reach, signal.physical_range)
     # edfio takes a new range only from the samples themselves.
-    ends = stated_range(np.append(reach, signal.physical_range))
-    signal.update_data(np.resize(ends, len(values)))
+    signal.update_data(np.resize(stated_range(ends), len(values)))
     signal.update_data(values.clip(*signal.physical_range), keep_physical_range=True)

@@ -55,7 +55,8 @@ def samples_of(signal: Any, kind: str, out: Floats) -> Floats:
 
 def change_to(samples: Floats, signal: Any, kind: str) -> Floats:
     """What to add to the signal's values, at its own rate, for it to give these samples."""
-    change = samples - samples_of(signal, kind, np.empty(len(samples)))
+    old = samples_of(signal, kind, np.empty(len(samples)))
+    change = np.subtract(samples, old, out=old)
     return _stretch(change, len(signal.digital)) / unit_of(signal, kind)
 
 
