@@ -15,6 +15,7 @@ from unmix.files.tables.numbers import MISSING
 from unmix.files.tables.text import with_line_feeds
 
 SUMMARY = r"(?i)\s*(grand )?(totals?|sum|mean|average)\W*"
+USUAL_GAP = "NA"  # Polars takes one mark for a missing number in each column. This is R's.
 
 
 def read_cells(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fault]]:
@@ -36,8 +37,8 @@ def read_cells(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fau
     return frame, faults
 
 
-def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
-    """Parse in one quick pass, if every line is a whole row and every number is plain."""
+def _read_regular(text: bytes, layout: Layout, gap: str = USUAL_GAP) -> pl.DataFrame | None:
+    """Parse in one quick pass, if each line is a whole row and each number plain or a `gap`."""
     form = layout.form
     types = [pl.Float64 if numeric else pl.String for numeric in layout.numeric]
     text = text.rstrip(b"\r\n") if text.endswith((b"\n\n", b"\n\r\n")) else text
@@ -49,10 +50,12 @@ def _read_regular(text: bytes, layout: Layout) -> pl.DataFrame | None:
             separator=form.separator,
             decimal_comma=layout.decimal_comma,
             schema=dict(zip(form.columns, types, strict=True)),
-            null_values=dict.fromkeys(compress(form.columns, layout.numeric), "NA"),  # As R has it.
+            null_values=dict.fromkeys(compress(form.columns, layout.numeric), gap),
         )
-    except pl.exceptions.PolarsError:
-        return None
+    except pl.exceptions.PolarsError as error:
+        cell = "".join(re.findall("could not parse `(.+?)`", str(error))[:1]) or gap
+        is_own_gap = gap == USUAL_GAP != cell and cell.lower() in MISSING
+        return _read_regular(text, layout, cell) if is_own_gap else None
     # Polars pads short and blank lines with nulls.
     return None if frame.to_series(-1).has_nulls() and not _is_whole(frame, text, layout) else frame
 
