@@ -86,6 +86,14 @@ def test_maps_follow_their_formulas_over_many_blocks(n, p, layout):
     assert_allclose(result.remove(X, 1), X - np.outer(S[:, 1], result.mixing[:, 1]), atol=1e-10)
 
 
+def test_each_row_that_is_left_unchanged_is_counted_once():
+    X = mixture(0, 4, 30_000)[0]
+    result = unmix.separate(X, method="fastica")
+    X[[0, 1, -1], 2] = np.nan
+    with pytest.warns(unmix.SeparationWarning, match="Left 3 rows"):
+        result.remove(X, 0)
+
+
 @pytest.mark.parametrize(("faintest", "offset"), [(1, 0), (1e-4, 0), (1, 1e5)])
 def test_float32_products_are_used_only_where_they_do_no_harm(faintest, offset):
     _, A, S = mixture(k=24)

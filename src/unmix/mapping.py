@@ -109,7 +109,7 @@ def _in_memory(
         mapped = _in_least_precision(function, matrices, rows)
         if n <= length:
             return mapped(rows.T).T.astype(dtype, copy=False)
-        like = mapped(rows[:2].T).T
+        like = mapped(np.zeros_like(rows[:2]).T).T  # not real rows, which `function` may count
         result = np.empty_like(like, dtype, shape=(n, like.shape[1]))
         run_all(fill, range(0, n, length))
     return result
