@@ -88,6 +88,13 @@ def test_a_channel_that_the_fit_left_out_may_be_missing():
     assert unmix.find_artefacts(result, holed, "Fp1").components == (carrier(result, X, BLINKS),)
 
 
+def test_gaps_in_a_channel_that_the_fit_left_out_hide_no_blinks():
+    flat = np.where(np.arange(6) == 3, 0, X)
+    holed = np.where((np.arange(6) == 3) & (BLINKS[:, None] > 0.1 * BLINKS.max()), np.nan, flat)
+    result = fit(flat, method="fastica")
+    assert unmix.find_artefacts(result, holed, "Fp1").components == (carrier(result, X, BLINKS),)
+
+
 @pytest.mark.parametrize(
     ("like", "cause"),
     [

@@ -132,7 +132,9 @@ def find_artefacts(
     weights = np.zeros((len(references) + len(result.rotation), table.shape[1]))
     weights[range(len(references)), list(references.values())] = 1
     weights[len(references) :, : samples.shape[1]] = result.unmixing
-    usable = np.isfinite(table).T[weights.any(axis=0)].all(axis=0)
+    if not (used := weights.any(axis=0)).all():  # gaps in the others must cost no rows
+        table, weights = table[:, used], weights[:, used]
+    usable = np.isfinite(table).all(axis=1)
     usable &= True if valid is None else as_mask(valid, len(table))
     if usable.sum() < 2:
         raise InputError("The channels to follow have no samples where the others do. Name others.")
