@@ -1,5 +1,6 @@
 import csv
 import re
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -87,6 +88,14 @@ def test_a_row_of_empty_cells_is_a_lost_sample_unless_a_clock_says_otherwise(rea
     assert_array_equal(read(with_column("time", range(40)).replace("\n", "\n,,,\n")).data, VALUES)
 
 
+@pytest.mark.parametrize("cell", [" ", '""'])
+def test_padded_and_quoted_empty_rows_are_not_samples(read, cell):
+    assert_array_equal(read(CLEAN + ",".join([cell] * 3)).data, VALUES)
+    timed = with_column("time (s)", range(40)).replace("\n", f"\n{','.join([cell] * 4)}\r\n", 9)
+    assert_array_equal(read(timed).data, VALUES)
+    assert read(timed).rate == 1
+
+
 @pytest.mark.parametrize("title", ["", "Session 3,,\n"])
 def test_without_a_header_no_row_is_lost(read, title):
     recording = read(title + BODY)
@@ -121,7 +130,10 @@ def test_missing_cells_are_nan(read, cell, row, column):
         (with_row(7, "1.5,oops,2.5"), "line 9, column 'b': 'oops'"),
         ("\n\n" + with_row(7, "\n1.5,oops,2.5"), "line 12, column 'b'"),
         (with_row(0, "#DIV/0!,1.5,2.5"), "line 2, column 'a'"),
+        (with_row(0, "1.5,#DIV/0!,#DIV/0!"), "line 2, column 'b'"),
+        ("a,b\n1.5,about 2\n" + "0.5,2.5\n" * 9, "line 2, column 'b'"),
         (with_row(7, "1.5,2.5"), "line 9 has 2 cells"),
+        (with_column("note", ['"up, down"'] + [""] * 39) + ",1.5,2.5", "line 42 has 3 cells"),
         (with_row(7, "1.5,2.5,3.5,4.5"), "line 9 has 4 cells"),
         (CLEAN[:-12], "cut short"),
         ("a,b,c\n" + BODY.replace("\n", " mV\n"), "without units"),
@@ -134,7 +146,7 @@ def test_missing_cells_are_nan(read, cell, row, column):
         (bytes(range(256)) * 4, "text"),
         (CLEAN + BODY * 20 + "\0" * 99, "line 842 is not text"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -219,8 +231,28 @@ def test_the_rate_is_taken_only_where_it_is_plain(read, content, rate):
 
 
 @pytest.mark.parametrize(
+    "spelling",
+    ["%d/%m/%Y %H:%M:%S.%f", '"%d.%m.%y %H:%M:%S,%f"', '"%b %d, %Y %I:%M:%S.%f %p"', "%H:%M:%S.%f"],
+)
+@pytest.mark.parametrize("hour", [12, 23])
+def test_the_time_of_day_gives_the_rate_beside_any_date(read, spelling, hour):
+    start = datetime(2024, 2, 1, hour, 59, 55)
+    times = [f"{start + timedelta(seconds=i / 4):{spelling}}" for i in range(41)]
+    assert read(with_column("when", times[:40])).rate == 4
+    assert read(with_column("when", times[:20] + times[21:])).rate is None
+
+
+@pytest.mark.parametrize(
     ("cell", "ordered"),
-    [("b{:04}", False), ("10:00:{:02}", True), ("19{:02}-01-01", True), ("rest", True)],
+    [
+        ("b{:04}", False),
+        ("10:00:{:02}", True),
+        ("19{:02}-01-01", True),
+        ("rest", True),
+        ("March 1 19{:02}", True),
+        ("Thu Feb  1 10:00:{:02} 2024", True),
+        ("plot 1 {}", False),
+    ],
 )
 def test_named_rows_are_not_a_time_series(read, cell, ordered):
     assert read(with_column("x", map(cell.format, range(40)))).ordered == ordered

@@ -15,6 +15,7 @@ from unmix.files.tables.numbers import MISSING
 from unmix.files.tables.text import with_line_feeds
 
 SUMMARY = r"(?i)\s*(grand )?(totals?|sum|mean|average)\W*"
+BLANK_LINE = re.compile(rb'\n[ \t\r,;|"]*(\n|(?<!\n)\Z)')
 USUAL_GAP = "NA"  # Polars takes one mark for a missing number in each column. This is R's.
 
 
@@ -56,8 +57,7 @@ def _read_regular(text: bytes, layout: Layout, gap: str = USUAL_GAP) -> pl.DataF
         cell = "".join(re.findall("could not parse `(.+?)`", str(error))[:1]) or gap
         is_own_gap = gap == USUAL_GAP != cell and cell.lower() in MISSING
         return _read_regular(text, layout, cell) if is_own_gap else None
-    # Polars pads short and blank lines with nulls.
-    return None if frame.to_series(-1).has_nulls() and not _is_whole(frame, text, layout) else frame
+    return frame if _is_whole(frame, text, layout) else None
 
 
 def _squeezed(text: bytes) -> bytes:
@@ -70,13 +70,16 @@ def _squeezed(text: bytes) -> bytes:
 
 
 def _is_whole(frame: pl.DataFrame, text: bytes, layout: Layout) -> bool:
-    """Whether every row had all its separators, and more than those."""
-    mark, n_marks = layout.form.separator.encode(), frame.width - 1
-    if mark == b" " or (frame.to_series().has_nulls() and b"\n" + mark * n_marks in text):
+    """Whether no line was blank or short. Polars pads those with nulls."""
+    start, mark = sum(map(len, islice(io.BytesIO(text), layout.skip_lines))), layout.form.separator
+    gaps = (column.has_nulls() for column in compress(frame, layout.numeric))
+    if all(gaps) and BLANK_LINE.search(text, start - 1):
         return False
-    start = sum(map(len, islice(io.BytesIO(text), layout.skip_lines)))
-    marks = np.frombuffer(text, np.uint8, offset=start) == ord(mark)
-    return bool(np.count_nonzero(marks) == n_marks * len(frame))
+    if not frame.to_series(-1).has_nulls():
+        return True
+    n_marks = np.count_nonzero(np.frombuffer(text, np.uint8, offset=start) == ord(mark))
+    quoted = (c.str.count_matches(mark, literal=True).sum() for c in frame if c.dtype == pl.String)
+    return mark != " " and bool(n_marks == sum(quoted) + (frame.width - 1) * len(frame))
 
 
 def _read_irregular(text: bytes, layout: Layout) -> tuple[pl.DataFrame, dict[str, Fault]]:

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from unmix.errors import InputError
 from unmix.files.form import Form
 from unmix.files.recording import Fault, Recording, distinct, numbered
-from unmix.files.tables.roles import are_row_names, find_labels
+from unmix.files.tables.roles import are_row_names, as_matrix, find_labels
 from unmix.files.tables.timing import find_rate
 
 
@@ -37,7 +36,7 @@ def from_columns(
         notes += ("The rows have names and no times, so their order is not used.",)
     form = _keeping(form, [column.name for column in columns])
     return Recording(
-        _matrix(channels).T,
+        as_matrix(channels).T,
         "tables",
         own if form.headings else None,
         rate=rate,
@@ -62,7 +61,7 @@ def from_rows(frame: pl.DataFrame, form: Form | None = None) -> Recording:
                 "Delete that column."
             )
     return Recording(
-        _matrix(samples).reshape(-1, frame.height),
+        as_matrix(samples).reshape(-1, frame.height),
         "tables",
         distinct(map(str, first)) if named else None,
         form=replace(_keeping(form, [column.name for column in columns]), channel_axis=0),
@@ -71,12 +70,6 @@ def from_rows(frame: pl.DataFrame, form: Form | None = None) -> Recording:
 
 def _form_of(frame: pl.DataFrame) -> Form:
     return Form(columns=tuple(frame.columns), headings=(tuple(frame.columns),))
-
-
-def _matrix(columns: Sequence[pl.Series]) -> np.ndarray:
-    """A row of floats for each column, with NaN where it is null."""
-    floats = [column if column.dtype.is_float() else column.cast(pl.Float64) for column in columns]
-    return pl.DataFrame(floats).to_numpy().T
 
 
 def _keeping(form: Form, names: Sequence[str]) -> Form:

@@ -72,6 +72,9 @@ def find_layout(text: bytes) -> Layout:
     start, notes = data[0], []
     above = {n: row for n, row in rows.items() if n < start}
     headings = _headings(above, columns)
+    if len(headings) > 1 and _is_flawed_data(rows[max(headings)], numeric):
+        start, _ = headings.popitem()
+        del above[start]
     if len(above) > 1:
         notes.append(f"The data start on line {start + 1}: skipped titles or units above it.")
     may_be_names = not headings and len(data) > 1 and len(rows[start]) == width
@@ -150,6 +153,12 @@ def _is_data(row: Row, numeric: Sequence[bool]) -> bool:
     """Whether the row has more numbers than words, where numbers belong."""
     numbers, words = tally(compress(row, numeric))
     return numbers > words and 2 * len(row) > len(numeric)
+
+
+def _is_flawed_data(row: Row, numeric: Sequence[bool]) -> bool:
+    """Whether a row below the names has too many numbers to be the units."""
+    numbers, words = tally(c for c in compress(row, numeric) if not re.match(ERROR_CELL, c))
+    return numbers >= max(words, 1)
 
 
 def _headings(above: dict[int, Row], columns: Sequence[Row]) -> dict[int, Row]:

@@ -25,7 +25,10 @@ AUXILIARY_NAME = _named(
     r"|not[ _]used|unused|reserved|other)([\W\d_].*)?"
 )
 BIOSIGNAL_NAME = _named(r"(.*[\W_])?(eeg|exg|ecg|emg|meg)([\W\d_].*)?")
-MOMENT = r"^\W*(\d{1,2}:\d\d|\d{1,4}[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d)"  # A time or a date.
+MOMENT = (  # A time or a date.
+    r"^\W*(\d{1,2}:\d\d|\d{1,4}[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d"
+    r"|([A-Za-z]{3,9}[.,]? +){1,2}\d\d?(,? \d{4}\b| \d\d?:\d\d))"
+)
 
 ROWS_EXAMINED = 10_000  # A signal betrays itself long before this,
 FIRST_ROWS = 64  # and most do within these.
@@ -63,10 +66,16 @@ def are_row_names(column: pl.Series) -> bool:
     return not column.str.contains(r"^[\W\d]*$").all()
 
 
+def as_matrix(columns: Sequence[pl.Series]) -> np.ndarray:
+    """A row of floats for each column, with NaN where it is null."""
+    floats = [column if column.dtype.is_float() else column.cast(pl.Float64) for column in columns]
+    return pl.DataFrame(floats).to_numpy().T
+
+
 def _lively(columns: Sequence[pl.Series]) -> set[str]:
     """The columns whose first values, in one test for all, rule out a clock, a counter or codes."""
     numeric = [column for column in columns if column.dtype.is_numeric()]
-    heads = np.array([column[:FIRST_ROWS].to_numpy() for column in numeric], float, ndmin=2)
+    heads = as_matrix([column[:FIRST_ROWS] for column in numeric])
     with np.errstate(invalid="ignore"):
         steps, gaps = np.diff(heads), np.diff(np.sort(heads))
     counts = 2 * (steps == 1).sum(axis=1) > steps.shape[1]

@@ -38,9 +38,8 @@ def load(path: Path, member: str | None) -> tuple[bytes, tuple[str, ...]]:
             raise InputError("it is not a table of text. Save it as CSV in UTF-8.")
         raw = str(text).encode()
     first = raw.find(b"\r")  # Polars takes a carriage return only before a line feed.
-    return with_line_feeds(raw) if first >= 0 and raw[
-        first + 1 : first + 2
-    ] != b"\n" else raw, notes
+    is_bare = first >= 0 and not raw.startswith(b"\r\n", first)
+    return with_line_feeds(raw) if is_bare else raw, notes
 
 
 def with_line_feeds(text: bytes) -> bytes:

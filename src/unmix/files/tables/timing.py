@@ -21,6 +21,8 @@ PER_SECOND = {
     r"[uµμ]s|microseconds?": 1e6,
     r"ns|nanoseconds?": 1e9,
 }
+TIME_OF_DAY = r"([0-9]{1,2}):([0-9]{2}):([0-9]{2}(?:\.[0-9]+)?)"
+HALF_DAY = 12 * 3600  # In seconds. A clock may start again at noon, as well as at midnight.
 AGREEMENT = 0.01  # A device's crystal and a computer's clock differ by far less.
 FARTHEST = 0.4  # In steps. One lost row puts a time next to it at least 0.5 from its place.
 
@@ -58,6 +60,8 @@ def _seconds(clock: pl.Series, heading: str) -> pl.Series | None:
         if clock.str.contains(r"^\d{4}-\d\d-\d\d[T ]\d\d:").all():
             iso = clock.str.replace(" ", "T").str.replace(r"(Z|[-+]\d\d:?\d\d)$", "")
             clock = iso.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", strict=False)
+        elif re.search(TIME_OF_DAY, clock[0] or ""):
+            return _by_time_of_day(clock)
     if clock.dtype in (pl.Datetime, pl.Duration):
         return (clock - clock.head(1)).dt.total_microseconds() / 1e6
     words = re.findall(r"[^\W\d_]+", heading.lower())
@@ -67,6 +71,13 @@ def _seconds(clock: pl.Series, heading: str) -> pl.Series | None:
         if any(re.fullmatch(unit, word) for word in words):
             return None if clock.dtype.is_temporal() else clock.cast(float, strict=False) / count
     return None
+
+
+def _by_time_of_day(clock: pl.Series) -> pl.Series | None:
+    """A date such as 01/02/2024 can be read in two ways, and the steps need only the time."""
+    parts = clock.str.replace_all(",", ".").str.extract_groups(TIME_OF_DAY).struct.unnest()
+    seconds = parts.cast(pl.Float64).to_numpy() @ [3600, 60, 1]
+    return None if np.isnan(seconds).any() else pl.Series(np.unwrap(seconds, period=HALF_DAY))
 
 
 def _regular_rate(times: np.ndarray) -> float | None:
