@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import ExifTags, Image
 from scipy.io import savemat
 
 import unmix
@@ -87,6 +87,12 @@ def test_a_column_with_stray_words_may_be_left_out_and_is_kept():
     assert json.loads(run("separate t.csv --exclude 1 --json").stdout)["channels"] == ["a", "c"]
     run("apply unmixed/model.npz t.csv -o s.csv")
     assert ",lost," in Path(write("u.csv", read("t.csv", keep_faults=True))).read_text()
+
+
+def test_parquet_may_hold_integers_that_numpy_lacks():
+    counts = (1000 * X).astype(int)
+    pl.DataFrame(counts).cast(pl.Int128).write_parquet("t.parquet")
+    assert_array_equal(read("t.parquet").data, counts)
 
 
 def test_parquet_keeps_its_types():
@@ -221,6 +227,34 @@ def test_one_picture_is_its_colours_and_sizes_must_agree():
     assert (recording.channels[0], recording.picture, recording.ordered) == ("red", (30, 40), False)
     assert "40 × 30 pixels, but q0.png is 30 × 40" in run("separate p0.png q0.png", 2).stderr
     assert "only from pictures" in run(f"mix {save('npz', X=X)} -o m.png", 2).stderr
+
+
+@pytest.mark.parametrize("name", ["turned.png", "turned.webp"])
+def test_every_frame_is_turned_upright(name):
+    frames, exif = (100 * X.T).astype(np.uint8).reshape(3, 30, 40), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    first, *rest = map(Image.fromarray, frames)
+    first.save(name, save_all=True, append_images=rest, exif=exif, lossless=True)
+    assert_array_equal(read(name).data.T, np.rot90(frames, -1, (1, 2)).reshape(3, -1))
+
+
+@pytest.mark.parametrize("name", ["~/u.parquet", "~/u.fif", "U.FIF", "U.CSV.GZ"])
+def test_an_output_goes_where_it_is_named(name, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert read(write(name, files.Recording(X, "arrays", rate=250))).data.shape == X.shape
+
+
+@pytest.mark.parametrize("ending", [".wav", ".npz", ".PNG", ".csv.gz"])
+def test_an_output_needs_a_name_before_its_ending(ending):
+    with pytest.raises(InputError, match="only an ending"):
+        write(ending, read("t.csv"))
+
+
+@pytest.mark.parametrize("name", ["U.SET", "U.VHDR", "U.FIF.GZ"])
+def test_an_ending_that_mne_refuses_is_not_called_damage(name):
+    Path(name).write_text("any")
+    with pytest.raises(InputError, match="lower case"):
+        read(name)
 
 
 @pytest.mark.parametrize("suffix", [*TABLES[2:], "npz", "mat", "png", "tif", "jpg"])

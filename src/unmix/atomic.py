@@ -17,8 +17,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     Yields
     ------
     Path
-        A hidden name beside `path` with the same suffixes, since writers choose their format by
-        them. The caller creates the file, so it gets the permissions of any new file.
+        A hidden name beside `path` with its ending in lower case, since writers choose their format
+        by that. It is absolute, or some would take its start for a home folder or an address.
+        The caller creates the file, so it gets the permissions of any new file.
 
     Raises
     ------
@@ -28,7 +29,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     path = Path(path)
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not a plain file. Choose another name.")
-    temporary = path.with_name(f".partial-{os.urandom(6).hex()}{''.join(path.suffixes)}")
+    ending = "".join(path.suffixes[-2:]).lower()
+    temporary = path.absolute().with_name(f".partial-{os.urandom(6).hex()}{ending}")
     try:
         yield temporary
         temporary.replace(path)

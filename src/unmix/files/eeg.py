@@ -34,6 +34,8 @@ def read(path: Path) -> Recording:
     header = path.with_suffix(HEADER_OF.get(path.suffix.lower(), path.suffix))
     if not header.exists():
         raise InputError(f"it cannot be read without {header.name}. Put the two in one folder.")
+    if header.suffix.lower() not in (header.suffix, ".fif"):
+        raise InputError(f"MNE reads {header.suffix} only in lower case. Rename the file.")
     with (
         refusing("it is cut short or damaged ({}). Copy it again, or save it as continuous data."),
         refusing("a file that goes with it is missing ({}). Copy it too.", FileNotFoundError),
@@ -64,7 +66,7 @@ def read(path: Path) -> Recording:
 
 def _continuous(header: Path) -> Any:
     try:
-        return mne.io.read_raw(header, verbose="warning")
+        return mne.io.read_raw(header.absolute(), verbose="warning")
     except (ValueError, TypeError, RuntimeError) as error:
         if not re.search(NOT_CONTINUOUS, str(error)):
             raise

@@ -2,7 +2,7 @@
 
 To add a family of formats, write a module with ``read(path) -> Recording``, and list it in
 ``FORMATS``. It is imported when first used. If it `writes`, it also has ``write(path, recording)``,
-and ``is_ours(path)`` so that stale sources can be removed.
+and if it holds the `sources`, ``is_ours(path)``, so that stale ones can be removed.
 """
 
 from collections.abc import Iterable
@@ -131,6 +131,8 @@ def format_of(recording: Recording) -> Format:
 
 def format_to_write(path: Path) -> Format:
     """The family that writes a file of this name."""
+    if path.name.lower() in READERS:
+        raise InputError(f"{path} is only an ending. Put a name before it.")
     for family in FORMATS:
         if path.name.lower().endswith(family.writes):
             return family

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageOps, ImageSequence
 from PIL.PngImagePlugin import PngInfo
 
 from unmix.errors import InputError
@@ -44,7 +44,8 @@ def read(path: Path) -> Recording:
 
 def _pixels(image: Image.Image) -> NDArray[Any]:
     """Upright, with no transparency: (height, width) if grey, else (height, width, 3)."""
-    ImageOps.exif_transpose(image, in_place=True)
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:  # This copies even an upright one.
+        image = ImageOps.exif_transpose(image)
     pixels = np.asarray(image if image.mode in GREY_MODES else image.convert("RGB"))
     is_grey_in_colour = pixels.ndim == 3 and (pixels == pixels[..., :1]).all()
     return pixels[..., 0] if is_grey_in_colour else pixels
