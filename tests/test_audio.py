@@ -104,6 +104,13 @@ def test_a_brief_source_in_a_long_recording_is_found():
     assert matched_sir(separate_audio(dry @ [[1, 0.5], [0.6, 1]], 1000).sources, dry).min() > 40
 
 
+@pytest.mark.parametrize("end", [slice(20), slice(-20, None)])
+def test_a_click_at_either_end_is_a_source_like_any_other(end):
+    dry = talkers(seconds=12) * [1, 0]
+    dry[end, 1] = np.random.default_rng(0).standard_normal(20)
+    assert matched_sir(separate_audio(dry @ [[1, 0.5], [0.6, 1]], RATE).sources, dry).min() > 30
+
+
 def test_a_saved_model_cleans_a_later_recording(room, tmp_path):
     room.save(tmp_path / "model.npz")
     model = unmix.load(tmp_path / "model.npz")
@@ -258,16 +265,26 @@ def test_any_stretch_is_filtered_as_the_whole_would_be(n, reach, a, b):
     assert_allclose(convolve(taps, Blocks.of(x)).read(start, stop)[0], whole[start:stop], atol=1e-9)
 
 
-@pytest.fixture
-def office(shared_data):
-    """Speech and music at two microphones in a measured room, as (2, n_samples, 2)."""
+def in_office(data, places, microphones, seconds):
+    """Clips played at these places in a measured room, as (k, n_samples, p)."""
     heard = []
-    for clip, place in {"speech_198": 1, "vibe_ace": 7}.items():
-        dry = resample_poly(soundfile.read(shared_data / "sounds" / f"{clip}.ogg")[0], 320, 441)
-        response = soundfile.read(shared_data / "rooms" / f"response_{place}.wav")[0][:, [4, 8]]
-        image = fftconvolve(dry[:208_000, None], response)
+    for clip, place in places.items():
+        dry = resample_poly(soundfile.read(data / "sounds" / f"{clip}.ogg")[0], 320, 441)
+        response = soundfile.read(data / "rooms" / f"response_{place}.wav")[0][:, microphones]
+        image = fftconvolve(dry[: seconds * 16_000, None], response)
         heard.append(image / image[:, 0].std())
     return np.array(heard)
+
+
+@pytest.fixture
+def office(shared_data):
+    return in_office(shared_data, {"speech_198": 1, "vibe_ace": 7}, [4, 8], 13)
+
+
+@short_is_fine
+def test_a_third_source_is_found_in_a_few_seconds_of_a_measured_room(shared_data):
+    heard = in_office(shared_data, {"speech_198": 1, "vibe_ace": 4, "fishin": 7}, [4, 8, 12], 6)
+    assert len(separate_audio(heard.sum(axis=0), 16_000).components) == 3
 
 
 def test_speech_comes_apart_from_music_in_a_measured_room(office):

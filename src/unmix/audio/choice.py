@@ -23,9 +23,9 @@ FEWEST_FRAMES = 4
 OPTIMISM = 0.75
 # Frames are tried so many at a time. It is not the number of cores, on which no result depends.
 AT_ONCE = 2
-# A source that is not there is a splinter of another. It raises the overlap and the likeness of the
-# outputs by 0.16 or more between them, and a real source by 0.11 at most.
-SPARE_SOURCE = 0.13
+# A source that is not there is a splinter of another. In ten seconds it nearly always raises the
+# outputs' overlap and likeness by more than this between them, as one real source in six does.
+SPARE_SOURCE = 0.15
 # To lower the overlap by this much tells as much of a fit's worth as e times the length does.
 OVERLAP_PER_LENGTH = 0.3
 
@@ -81,9 +81,8 @@ def best_room(
     leaders = search(counts[0], frames)
     best, suitable = leaders[0], [trial.responses.frame for trial in leaders]
     for k in counts[1:]:
-        leaders = search(k, suitable)
-        more = next(trial for trial in leaders if trial.responses.frame == best.responses.frame)
+        more = search(k, suitable)[0]
         if more.cost + more.likeness > best.cost + best.likeness + SPARE_SOURCE:
             break
-        best = leaders[0]
+        best = more
     return best

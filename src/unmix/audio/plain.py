@@ -40,10 +40,10 @@ def fit_plain(v: Floats, rate: float) -> tuple[Floats, bool]:
     """
     k, spectra = len(v), stft(v, frame_length(FRAME_SECONDS, rate), 2, MOST_FRAMES)
     n_frames = spectra.shape[-1]
-    cells = spectra[:-1].reshape(-1, CELL, k, n_frames).transpose(0, 3, 2, 1).reshape(-1, k, CELL)
-    parts = np.ascontiguousarray(cells, np.complex128).view(np.float64)
-    sums = (parts @ parts.mT).reshape(-1, k * k).T
-    products = Products(np.ascontiguousarray(sums[None] / sums[0].mean()), k)
+    parts = spectra[:-1].astype(np.complex128).view(np.float64).reshape(-1, CELL, k, 2 * n_frames)
+    halves = np.einsum("cbit,cbjt->ijct", parts, parts).reshape(1, k * k, -1)
+    sums = halves[..., ::2] + halves[..., 1::2]  # of the real parts, and of the imaginary ones
+    products = Products(sums / sums[0, 0].mean(), k)
 
     W = identity(k, 1, np.complex128)
     for exponent, n_steps, tolerance in STAGES:

@@ -44,13 +44,12 @@ def stft(x: Floats, frame: int, overlap: int, most: float = math.inf) -> Complex
     a brief source in sphered channels is not missed.
     """
     hop = frame // overlap
+    padded = np.zeros((len(x), x.shape[1] + frame + hop), x.dtype)
+    padded[:, frame // 2 : frame // 2 + x.shape[1]] = x
+    frames = sliding_window_view(padded, frame, axis=1)[:, ::hop]
     if x.shape[1] > most * hop:
-        frames = sliding_window_view(x, frame, axis=1)[:, ::hop]
         powers = np.vecdot(frames, frames).sum(axis=0, dtype=np.float64)
         frames = frames[:, quantiles(powers + powers.mean(), int(most))[0]]
-    else:
-        padded = np.pad(x, [(0, 0), (frame // 2, frame // 2 + hop)])
-        frames = sliding_window_view(padded, frame, axis=1)[:, ::hop]
     return np.ascontiguousarray(rfft(frames * hann(frame).astype(x.dtype)).transpose(2, 0, 1))
 
 
