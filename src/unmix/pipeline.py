@@ -131,7 +131,7 @@ def separate(
             cutoff = drift_cutoff(data.sphered, data.slow)
             rows = data.rows.noting(drift_finding(cutoff, rate))
             other = fit(sphere_clean(rows, n_components, ordered, cutoff))
-            best = other if improves(other, best, cutoff) else best
+            best = other if improves(other, best) else best
         if (levels := best.evidence.levels) is not None:
             other = fit(levelled(best.data, levels))
             best = other if untangles(other, best) else best

@@ -1,31 +1,29 @@
 """Whether a fit has failed, and whether a fit of filtered samples does better.
 
-A filter leaves the mixing as it is. So if the plain fit is right, as it is for a slow source, its
-fast outputs are sources of the filtered fit too, and any other filtered source belongs to one slow
-output. Drift shows as a disagreement, in which the filtered outputs are independent.
+A filter leaves the mixing as it is. So if the plain fit is right, as it is for a slow source, each
+of its outputs holds one source of the filtered fit, however faintly. Drift shows as a disagreement,
+in which the filtered outputs are independent.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from unmix.assessment.fit import SAMPLES, Fit
+from unmix.assessment.fit import Fit
 from unmix.blocks import Floats
-from unmix.gaussianity import correlation_time, departure
 
 # Independent outputs have an entanglement of about 1, whatever the order of their samples.
 TANGLED = 1.1
 # Chance adds up to the first figure to that, and the second over the root of the number of pairs.
-CHANCE, SCATTER = 0.4, 2
+CHANCE, SCATTER = 0.3, 2
 # Filtering helps most real recordings a little. To be done unasked, it must leave no more than
 # chance does, or divide the excess by this.
 CURE = 8
-# Two fits disagree on a source if they differ by this share of its power, and by so many times
-# its leakage besides.
-IMPURE, ERRORS = 0.02, 1.5
-# An output that stays correlated for this many periods of the cutoff is what is left of a slow one.
-REMNANT = 2
-# An output that departs from a Gaussian by less than this is mostly noise.
-FAINT = 0.04
+# A right plain fit leaks no more than this share of a source's power into another output.
+PLAIN_ERROR = 0.03
+# Nor does the filtered fit leak more than the first figure, and so many times its estimate besides.
+FILTERED_ERROR, ESTIMATES = 0.02, 4
+# An output that departs from a Gaussian by less than this may be the noise that a slow source
+# leaves behind. Noise has no one direction, so it may leak the second figure more.
+FAINT, NOISE_ERROR = 0.04, 0.3
 
 
 def has_failed(fit: Fit) -> bool:
@@ -34,22 +32,24 @@ def has_failed(fit: Fit) -> bool:
     return bool(evidence.wandering.any() or evidence.gaussian.sum() > 1 or fit.tangle > TANGLED)
 
 
-def improves(filtered: Fit, plain: Fit, cutoff: float) -> bool:
-    """Whether the filtered fit is sound, and finds sources that the plain one does not."""
-    k, n_wandering = len(filtered.rotation), plain.evidence.wandering.sum()
-    chance = CHANCE + SCATTER / max(k * (k - 1) / 2, 1) ** 0.5
-    independent = filtered.tangle - 1 < max(chance, (plain.tangle - 1) / CURE)
-    hopeless = n_wandering > 1 and plain.verdicts.doubt
-    if not (independent or hopeless) or filtered.verdicts.doubt:
+def improves(filtered: Fit, plain: Fit) -> bool:
+    """Whether the filtered fit finds other sources than the plain one, and has the better claim."""
+    n_wandering, doubt = plain.evidence.wandering.sum(), plain.verdicts.doubt
+    if len(plain.rotation) - len(filtered.rotation) > n_wandering and not doubt:
+        return False  # the filter has taken sources away
+    unmixing = plain.solution.rotation @ plain.data.kept.matrix
+    mixing = filtered.data.kept.inverse @ np.linalg.inv(filtered.solution.rotation)
+    powers = (unmixing @ mixing) ** 2  # of each filtered source in each plain output
+    if not _disagree(filtered, plain, powers):
         return False
-    if n_wandering > 1:  # the plain fit cannot tell these apart, whatever they are
-        return True
-    sphered, rotation = filtered.data.sphered, filtered.solution.rotation
-    remnants = correlation_time(sphered, rotation, 2) >= REMNANT / cutoff
-    faint = departure(sphered.subsample(SAMPLES), rotation) < FAINT
-    if not n_wandering and np.any(remnants | faint):
-        return False  # the filter has taken slow sources away, and left their traces or their noise
-    return _disagree(filtered, plain, remnants)
+    if n_wandering > 1 and doubt:
+        return True  # there is nothing to lose
+    if n_wandering <= 1 and plain.tangle < _by_chance(plain):
+        # Rows in some order of merit look like this too, but a filter only blurs their sources.
+        sharper = filtered.departure[powers.argmax(axis=1)] > plain.departure
+        if not sharper[~plain.evidence.wandering].any():
+            return False
+    return _is_independent(filtered, plain) and not filtered.verdicts.doubt
 
 
 def untangles(other: Fit, fit: Fit) -> bool:
@@ -57,23 +57,25 @@ def untangles(other: Fit, fit: Fit) -> bool:
     return other.tangle - 1 < (fit.tangle - 1) / 2 and not other.verdicts.doubt
 
 
-def _disagree(filtered: Fit, plain: Fit, remnants: NDArray[np.bool]) -> bool:
-    """Whether a fast plain output blends filtered sources, or slow ones share one between them."""
-    rotation, evidence = filtered.solution.rotation, filtered.evidence
-    unmixing = plain.rotation @ plain.data.kept.matrix
-    powers = (unmixing @ filtered.data.kept.inverse @ np.linalg.inv(rotation)) ** 2
-    leakage = np.where(evidence.inseparable, 1, evidence.leakage)
-    allowed = IMPURE + ERRORS * np.sum(leakage + leakage.T, axis=1)
-    fast = powers.sum(axis=1) > 0.5
-    twins = powers[fast].argmax(axis=1)
-    if np.any(_impurity(powers[fast]) > allowed[twins]):
-        return True
-    # What is left of a slow source is too faint to be placed beside the fast ones.
-    others = ~remnants
-    others[twins] = False
-    return not fast.all() and bool(np.any((_impurity(powers[~fast].T) > allowed)[others]))
+def _by_chance(fit: Fit) -> float:
+    """The most entanglement that independent outputs show."""
+    k = len(fit.rotation)
+    return float(1 + CHANCE + SCATTER / max(k * (k - 1) / 2, 1) ** 0.5)
 
 
-def _impurity(powers: Floats) -> Floats:
-    """The share of each row's power that is not in its largest entry."""
-    return np.asarray(1 - powers.max(axis=1) / (powers.sum(axis=1) + 1e-300))
+def _is_independent(filtered: Fit, plain: Fit) -> bool:
+    chance, cured = _by_chance(filtered), 1 + (plain.tangle - 1) / CURE
+    return filtered.tangle < max(chance, cured) or filtered.tangle_of_steps < chance
+
+
+def _disagree(filtered: Fit, plain: Fit, powers: Floats) -> bool:
+    """Whether a plain output holds two filtered sources, or two hold one, beyond their errors."""
+    evidence = filtered.evidence
+    errors = FILTERED_ERROR + ESTIMATES * np.where(evidence.inseparable, 1, evidence.leakage)
+    if not plain.evidence.wandering.any():
+        faint = filtered.departure < FAINT
+        errors += NOISE_ERROR * (faint | faint[:, None])
+    np.fill_diagonal(errors, 0)
+    by_filtered = errors[powers.argmax(axis=1)] * powers.max(axis=1, keepdims=True)
+    held = powers > PLAIN_ERROR * powers.max(axis=0) + by_filtered
+    return bool(held.sum(axis=0).max() > 1 or held.sum(axis=1).max() > 1)

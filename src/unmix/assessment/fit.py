@@ -7,11 +7,12 @@ import numpy as np
 from unmix.assessment.evidence import Evidence, examine
 from unmix.assessment.order import arrange
 from unmix.assessment.verdicts import Verdicts
-from unmix.blocks import Array, Floats, namespace
+from unmix.blocks import Array, Blocks, Floats, namespace
+from unmix.gaussianity import departure
 from unmix.screening import Prepared
 from unmix.separation import Component, Separation
 from unmix.solvers import Solution
-from unmix.solvers.tangles import entanglement
+from unmix.solvers.tangles import mean_entanglement
 
 # Fits are compared with one another on this many samples.
 SAMPLES = 1 << 14
@@ -36,9 +37,16 @@ class Fit:
 
     @cached_property
     def tangle(self) -> float:
-        """The mean entanglement of the pairs of outputs."""
-        pairs = entanglement(self.data.sphered.subsample(SAMPLES).fetch(self.rotation))
-        return float(np.triu(pairs, 1).sum() / max(len(pairs) * (len(pairs) - 1) / 2, 1))
+        return mean_entanglement(self._some.fetch(self.rotation))
+
+    @property
+    def tangle_of_steps(self) -> float:
+        return mean_entanglement(self._some.fetch(self.rotation), in_steps=True)
+
+    @cached_property
+    def departure(self) -> Floats:
+        """How far each output is from Gaussian, in the solver's order."""
+        return departure(self._some, self.solution.rotation)
 
     def result(self, method: str, rate: float | None) -> Separation:
         data, solution, verdicts = self.data, self.solution, self.verdicts
@@ -60,6 +68,10 @@ class Fit:
             rate=rate,
             cutoff=data.cutoff,
         )
+
+    @property
+    def _some(self) -> Blocks:
+        return self.data.sphered.subsample(SAMPLES)
 
     def _shares(self) -> Floats:
         """Of the variance. Outputs may be slightly correlated, so these are scaled to add up."""

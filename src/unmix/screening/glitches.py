@@ -36,6 +36,9 @@ POP_HEIGHT = 4
 POP_SHARE = 0.8
 # A direction that only glitches occupy is given this variance, so that it can be sphered.
 EMPTY = 1e-10
+# Sparse counts have no ordinary cloud: this share of their samples are the same, or most are and
+# the rest leave a direction empty. Whatever stands out from such a silence is an event.
+SILENT = 0.9
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,10 @@ class _Cloud:
         sphering = np.linalg.inv(np.linalg.cholesky(covariance))
         sizes = np.sort(row_lengths(points @ sphering.T)) + ROUNDING
         edge = sizes[len(sizes) * 19 // 20]
-        tail = edge / sizes[len(sizes) // 2]
+        tail = edge / (usual := sizes[len(sizes) // 2])
+        silent = np.mean(sizes == usual)
+        if silent > SILENT or (silent > 0.5 and np.linalg.eigvalsh(covariance)[0] < 2 * EMPTY):
+            return cls(centre, sphering, np.inf, np.inf)
         return cls(centre, sphering, edge * max(tail, 2), edge * max(FAR, tail**3 / 2))
 
     def locate(self, sphered: Blocks, places: Indices) -> Floats:

@@ -52,7 +52,7 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     if 2 * sphered.n_samples < sphered.n_channels**2:
         # Fewer samples than a rotation has angles: freer models would only fit the noise.
         return fastica.solve(sphered, options)
-    ladder = stages(sphered, GROWTH)
+    ladder = stages(sphered, GROWTH, options.ordered)
     fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, START))
     if options.start is None and is_tangled(ladder[0].blocks, fit.matrix):
         for blur, caution in CAUTIONS:

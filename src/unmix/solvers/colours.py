@@ -11,6 +11,7 @@ from unmix.solvers import sobi
 from unmix.solvers.interface import Options, Solution
 from unmix.solvers.lags import Lags
 from unmix.solvers.rotations import nearest_rotation
+from unmix.solvers.tangles import mean_entanglement
 
 # A learnt score with more information than a Gaussian's, by this much and by more than the second
 # figure over the number of independent samples, has found structure that a smooth test may miss.
@@ -24,6 +25,8 @@ CURE = 5
 # Each of its outputs must then swing to this negative correlation. A hum or a trend that rides on
 # other sources is shared too, but lags would only part it from a blend of them.
 SWING = 0.15
+# Nor may they be this many times as entangled. Sweeps that cross share a pitch, and are not mixed.
+ENTANGLING = 3
 
 
 def separate_gaussians(
@@ -54,14 +57,23 @@ def _mixed_tones(sphered: Blocks, rotation: Floats, options: Options) -> NDArray
 
     Harmonics are not independent, and a sum of them can have less entropy than one.
     """
-    memory = correlation_time(sphered, rotation, 2)
-    tones = memory > STEADY * min(sphered.n_samples, MEMORY_SAMPLES)
-    if tones.sum() > 1:
-        some = sphered.subsample(TONE_SAMPLES, n_runs=2)
-        shared = Lags.measure(some.through(rotation[tones])).crosstalk
-        tones[tones] = shared > SHARED
-    if tones.sum() > 1:
-        apart = sobi.solve(some.through(nearest_rotation(rotation[tones])), options).equations.lags
-        if apart and apart.crosstalk.max() < shared.max() / CURE:
-            return tones & np.all(apart.autocorrelations.min(axis=0) < -SWING)
-    return np.zeros_like(tones)
+    none = np.zeros(len(rotation), bool)
+    tones = correlation_time(sphered, rotation, 2) > STEADY * min(sphered.n_samples, MEMORY_SAMPLES)
+    if tones.sum() < 2:
+        return none
+    some = sphered.subsample(TONE_SAMPLES, n_runs=2)
+    shared = Lags.measure(some.through(rotation[tones])).crosstalk
+    tones[tones] = shared > SHARED
+    if tones.sum() < 2:
+        return none
+    basis = nearest_rotation(rotation[tones])
+    apart = sobi.solve(some.through(basis), options)
+    lags = apart.equations.lags
+    if not lags or lags.crosstalk.max() > shared.max() / CURE:
+        return none
+    before, after = (
+        mean_entanglement(some.fetch(rows), in_steps=True)
+        for rows in (rotation[tones], apart.rotation @ basis)
+    )
+    swings = np.all(lags.autocorrelations.min(axis=0) < -SWING)
+    return tones if swings and after < ENTANGLING * max(before, 1) else none

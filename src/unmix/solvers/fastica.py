@@ -100,8 +100,8 @@ def _stride(
             return matrix, n_iter
         best, update = size.sum(), np.zeros((m, len(matrix)))
         for found, weights in zip(moments, scales * excess / (size + 1e-300), strict=True):
-            np.fill_diagonal(found.products, -found.excess)
-            update -= weights[:m, None] * found.products[:m]
+            rule = found.products - np.diag(found.products.diagonal() + found.excess)
+            update -= weights[:m, None] * rule[:m]
         turn = nearest_rotation(update) if m > 1 else _complete(update)
         matrix = turn @ matrix
         if np.abs(turn.diagonal()[:m]).min() > np.cos(SHORT_STRIDE):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmix.blocks import Blocks, Floats
+from unmix.blocks.passes import N_RUNS
+from unmix.gaussianity import correlation_time
 
 # A search from nothing needs about this many samples for each entry of the matrix.
 SAMPLES_PER_ENTRY = 2.5
@@ -16,6 +18,9 @@ GROWTH, LAST_GROWTH = 4, 2.5
 MAX_COPIED = 1 << 20
 # A subsample may miss a rare source altogether. Its direction is then left small, not blown up.
 MIN_VARIANCE = 0.25
+# Where so many neighbours count as one sample, a few long runs would show little, and lead to false
+# optima. A subsample then has this many short ones.
+MEMORY, SCATTERED_RUNS = 8, 1024
 
 
 @dataclass(frozen=True)
@@ -34,14 +39,20 @@ class Stage:
         return float(self.blocks.n_samples**-0.5)
 
 
-def stages(sphered: Blocks, growth: int = GROWTH) -> list[Stage]:
+def stages(sphered: Blocks, growth: int = GROWTH, ordered: bool = False) -> list[Stage]:
     """Ever larger subsamples, and at last the data themselves."""
     k = sphered.n_channels
     smallest = max(int(SAMPLES_PER_ENTRY * k * k), MIN_VALUES // k)
     sizes: list[int] = []
     while (size := smallest * growth ** len(sizes)) * LAST_GROWTH <= sphered.n_samples:
         sizes.append(size)
-    return [*(_stage(sphered.subsample(size)) for size in sizes), Stage(sphered, np.eye(k))]
+    n_runs = SCATTERED_RUNS if sizes and ordered and _has_memory(sphered) else N_RUNS
+    return [*(_stage(sphered.subsample(size, n_runs)) for size in sizes), Stage(sphered, np.eye(k))]
+
+
+def _has_memory(sphered: Blocks) -> bool:
+    few = np.eye(sphered.n_channels)[:: -(-sphered.n_channels // 3)]
+    return bool(np.median(correlation_time(sphered, few, 3)) > MEMORY)
 
 
 def _stage(subsample: Blocks) -> Stage:

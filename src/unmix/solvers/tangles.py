@@ -44,21 +44,33 @@ def untangle(sphered: Blocks, matrix: Floats) -> Floats | None:
     return None if np.array_equal(turned, matrix) else turned
 
 
-def entanglement(y: Floats) -> Floats:
-    """For each pair of outputs, a measure that is about 1 if they are independent."""
-    k, n = y.shape
-    phases = FREQUENCY * y
+def entanglement(y: Floats, in_steps: bool = False) -> Floats:
+    """For each pair of outputs, a measure that is about 1 if they are independent.
+
+    Outputs with a long memory, of their values or of their loudness, reach more than that by
+    chance. Their steps from one sample to the next do not.
+    """
+    k, phases = len(y), FREQUENCY * y
     cos, sin = np.cos(phases), np.sin(phases)
     waves = np.concatenate([cos, sin, cos * cos, cos * sin])
+    if in_steps:
+        waves = waves[:, 1::2] - waves[:, :-1:2]
     waves -= waves.mean(axis=1, keepdims=True)
-    squares = (waves @ waves.T).astype(float) ** 2
+    n, squares = waves.shape[1], (waves @ waves.T).astype(float) ** 2
     scale = np.sqrt(squares.diagonal()) + 1e-20
     return np.asarray(n * (squares / scale / scale[:, None]).reshape(4, k, 4, k).mean(axis=(0, 2)))
 
 
+def mean_entanglement(y: Floats, in_steps: bool = False) -> float:
+    return float(np.triu(entanglement(y, in_steps), 1).sum() / _n_pairs(y))
+
+
+def _n_pairs(y: Floats) -> int:
+    return max(len(y) * (len(y) - 1) // 2, 1)
+
+
 def _suspects(y: Floats) -> list[list[int]]:
-    n_pairs = max(len(y) * (len(y) - 1) / 2, 1)
-    return best_pairs(entanglement(y), SUSPECT + SCATTER * np.sqrt(np.log(n_pairs)))
+    return best_pairs(entanglement(y), SUSPECT + SCATTER * np.sqrt(np.log(_n_pairs(y))))
 
 
 def _best_two(y: Floats, correlation: float) -> Floats:
