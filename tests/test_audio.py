@@ -287,6 +287,13 @@ def test_a_third_source_is_found_in_a_few_seconds_of_a_measured_room(shared_data
     assert len(separate_audio(heard.sum(axis=0), 16_000).components) == 3
 
 
+def test_three_sources_get_frames_short_enough_to_learn_from(shared_data):
+    places = {"speech_198": 1, "speech_5703": 4, "vibe_ace": 7}
+    heard = in_office(shared_data, places, [4, 8, 12], 10)
+    sources = separate_audio(heard.sum(axis=0), 16_000, 3).sources
+    assert matched_correlation(sources, heard[..., 0].T).mean() > 0.905
+
+
 def test_speech_comes_apart_from_music_in_a_measured_room(office):
     assert recovered(separate_audio(office.sum(axis=0), 16_000).sources, office)
 

@@ -21,11 +21,13 @@ FRAME_SECONDS = (1.024, 0.512, 0.256, 0.128, 0.064, 0.032, 0.016, 0.008)
 FEWEST_FRAMES = 4
 # By fitting to chance, a frame lowers the overlap by about this times its share of the recording.
 OPTIMISM = 0.75
+# More than two sources have more to learn from each frame. In choosing theirs, this is added.
+CROWDED_OPTIMISM = 0.75
 # Frames are tried so many at a time. It is not the number of cores, on which no result depends.
 AT_ONCE = 2
 # A source that is not there is a splinter of another. In ten seconds it nearly always raises the
 # outputs' overlap and likeness by more than this between them, as one real source in six does.
-SPARE_SOURCE = 0.15
+SPARE_SOURCE = 0.17
 # To lower the overlap by this much tells as much of a fit's worth as e times the length does.
 OVERLAP_PER_LENGTH = 0.3
 
@@ -71,9 +73,10 @@ def best_room(
         """The best few, going to shorter frames for as long as the shortest so far is the best."""
         progress(f"Separating {k} sources in a room")
         trials: list[Trial] = []
+        charge = CROWDED_OPTIMISM / x.shape[1] if k > 2 else 0
         for start in range(0, len(frames), AT_ONCE):
             trials += run_all(partial(Trial.of, x, rate, k), frames[start : start + AT_ONCE])
-            trials = sorted(trials, key=lambda trial: trial.cost)[:AT_ONCE]
+            trials = sorted(trials, key=lambda t: t.cost + charge * t.responses.frame)[:AT_ONCE]
             if trials[0].responses.frame not in frames[start + AT_ONCE - 1 :]:
                 break
         return trials
