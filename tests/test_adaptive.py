@@ -174,3 +174,24 @@ def test_counts_are_not_caught_on_another_lattice(seed):
     S = np.random.default_rng(seed).poisson(2, (5000, 8)).astype(float)
     X = mixed(S, seed)[0]
     assert matched_correlation(unmix.separate(X).transform(X), S).min() > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_slow_switches_are_not_caught_in_a_false_optimum(seed):
+    rng = np.random.default_rng(seed)
+    S = np.cumsum(rng.random((100_000, 24)) < 0.02, axis=0) % 2
+    X = mixed(S + 0.1 * rng.normal(size=S.shape), seed)[0]
+    result = unmix.separate(X)
+    assert matched_correlation(result.transform(X), S).min() > 0.97
+    assert result.cutoff is None
+
+
+@pytest.mark.filterwarnings("ignore::unmix.SeparationWarning")
+@given(seeds)
+@settings(max_examples=15)
+def test_sweeps_that_cross_are_not_taken_for_mixed_tones(seed):
+    rng, t = np.random.default_rng(seed), np.arange(10_000)[:, None]
+    first, last = rng.uniform(0.01, 0.12, (2, 4))
+    S = np.sin(first * t + (last - first) * t**2 / (2 * len(t)) + rng.uniform(0, 6, 4))
+    X = mixed(S, seed)[0]
+    assert matched_correlation(unmix.separate(X).transform(X), S).min() > 0.95

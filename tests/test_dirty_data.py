@@ -157,6 +157,35 @@ def test_strong_drift_is_filtered_out_of_a_short_recording(seed):
     assert quality(result, A, S) > 0.95
 
 
+@pytest.mark.parametrize("kind", DRIFTS)
+@settings(max_examples=4)
+@given(seeds)
+def test_drift_is_filtered_from_under_sources_that_come_in_bursts(kind, seed):
+    rng, t = np.random.default_rng(seed), np.arange(8000)
+    loudness = [np.interp(t, t[::200], rng.random(40) ** 2) for _ in range(4)]
+    S, A = standardised(rng.normal(size=(len(t), 4)) * np.transpose(loudness)), mixing(rng, 4, 4)
+    assert quality(unmix.separate(S @ A.T + DRIFTS[kind](rng, len(t))), A, S) > 0.97
+
+
+@pytest.mark.parametrize("kind", ["a label", "a jittery clock"])
+def test_a_rising_side_channel_does_not_make_a_recording_a_sorted_table(kind):
+    rng, (X, A, S) = np.random.default_rng(0), mixture(n_samples=8000)
+    side = np.arange(len(X)) > 5000 if kind == "a label" else rng.uniform(1, 2, len(X)).cumsum()
+    result = unmix.separate(np.column_stack([X + 8 * walks(rng, len(X)), side]))
+    assert matched_correlation(S @ (result.unmixing[:, :4] @ A).T, S).min() > 0.97
+
+
+@pytest.mark.filterwarnings("ignore::unmix.SeparationWarning")  # two events may coincide
+@few
+@given(seeds, st.sampled_from([2, 4]), st.sampled_from([0.005, 0.02]))
+def test_sparse_counts_are_not_glitches(seed, k, rate):
+    rng = np.random.default_rng(seed)
+    S, A = rng.poisson(rate, (5000, k)).astype(float), mixing(rng, k, k)
+    result = unmix.separate(S @ A.T)
+    assert "glitches" not in codes(result)
+    assert quality(result, A, S) > 0.99
+
+
 @few
 @given(seeds, st.sampled_from([1, 2]))
 def test_slow_sources_are_not_drift(seed, n_slow):

@@ -9,16 +9,21 @@ from unmix.screening.preparation import Prepared
 SORTED_SAMPLES = 64
 # A blend is known only roughly, so its steps one way need outnumber the others by only this share.
 ONE_WAY = 0.5
-# Most steps of a clock or a counter are within this share of the usual one.
-JITTER = 0.05
+# Half the steps of a clock or a counter are within this share of the usual one. Between sorted
+# values, it takes 0.7.
+JITTER = 0.35
+# The smoothest blend is sought on this many neighbouring rows for each channel.
+ROWS_PER_CHANNEL = 8
 
 
 def is_sorted(data: Prepared) -> bool:
     """Whether some channel, or some blend of them, only ever rises or only falls."""
-    steps = np.diff(data.rows.pairs)
-    if (keys := (steps > 0).any(axis=1) != (steps < 0).any(axis=1)).any():
-        return not _are_clocks(steps[keys, ::2])
-    return len(data.slow) > 0 and _is_ranked(data.sphered)
+    steps = np.diff(data.rows.pairs)  # in turn: to the next row, and on to the next pair
+    keys = steps[(steps > 0).any(axis=1) != (steps < 0).any(axis=1)]
+    if not len(keys):
+        return len(data.slow) > 0 and _is_ranked(data.sphered)
+    # A label that changes twice accounts for two slow directions at most.
+    return not _are_clocks(keys[:, ::2]) and len(data.slow) <= keys.any(axis=0).sum()
 
 
 def _are_clocks(steps: Floats) -> bool:
@@ -28,7 +33,7 @@ def _are_clocks(steps: Floats) -> bool:
 
 def _is_ranked(sphered: Blocks) -> bool:
     """Whether some blend of the channels only rises, as in a table sorted by a total."""
-    n, length = sphered.n_samples, max(2 * SORTED_SAMPLES, 8 * sphered.n_channels)
+    n, length = sphered.n_samples, max(2 * SORTED_SAMPLES, ROWS_PER_CHANNEL * sphered.n_channels)
     if n < 2 * length or sphered.n_channels < 2:
         return False
     middle = sphered.select(np.array([n - length]) // 2, np.array([n + length]) // 2)

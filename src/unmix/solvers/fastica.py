@@ -30,6 +30,8 @@ DEFAULT_TOL = 1e-4
 # The fixed-point rule hands over when no output turns by this many radians, or when a stride
 # raises the summed |δ| by less than this factor.
 SHORT_STRIDE, STRIDE_GAIN = 0.15, 1.02
+# Another method's steps cost more, and on EEG it finds better optima from a start that went on.
+START_GAIN = 1.005
 # The exact curvature costs a pass. Independent sources are done in fewer steps than this.
 REFRESH = 8
 # Flatter pairs are nearly Gaussian, and Newton's step would fling them about.
@@ -80,11 +82,11 @@ def first_rotation(
     k = stage.blocks.n_channels
     if options.start is not None:
         return options.first_guess(k), 0
-    return _stride(stage, blend, k, np.eye(k), options.max_iter // 2)
+    return _stride(stage, blend, k, np.eye(k), options.max_iter // 2, START_GAIN)
 
 
 def _stride(
-    stage: Stage, blend: dict[Contrast, float], m: int, matrix: Floats, max_iter: int
+    stage: Stage, blend: dict[Contrast, float], m: int, matrix: Floats, max_iter: int, gain: float
 ) -> tuple[Floats, int]:
     """Apply the fixed-point rule to the first m rows, while its steps are long.
 
@@ -96,7 +98,7 @@ def _stride(
         moments = [objective.measure(matrix) for objective in sums]
         excess = scales * np.array([found.excess for found in moments])
         size = row_lengths(excess.T)
-        if size.sum() < best * STRIDE_GAIN:
+        if size.sum() < best * gain:
             return matrix, n_iter
         best, update = size.sum(), np.zeros((m, len(matrix)))
         for found, weights in zip(moments, scales * excess / (size + 1e-300), strict=True):
@@ -117,7 +119,7 @@ def _extract(ladder: list[Stage], matrix: Floats, n_outputs: int, options: Optio
         sums, n_iter = sums[-1:], 0  # an earlier answer: polish it, do not search again
     else:
         matrix, n_iter = _stride(
-            ladder[0], {options.contrast: 1}, n_outputs, matrix, options.max_iter // 2
+            ladder[0], {options.contrast: 1}, n_outputs, matrix, options.max_iter // 2, STRIDE_GAIN
         )
 
     in_basin = False
