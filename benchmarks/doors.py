@@ -9,6 +9,7 @@ of inputs, as in --rows '^whiten' remove --columns float32. None of the inputs w
 import argparse
 import json
 import re
+import sys
 import tempfile
 import warnings
 from functools import cached_property, partial
@@ -25,6 +26,7 @@ from timing import RACE_BUDGET, best_time, peak_memory, print_machine, print_tab
 from workloads import recording
 
 import unmix
+from unmix.solvers import jade
 
 RATE = 250
 # Channels, samples, type, memory order, components, and what holds the samples.
@@ -63,6 +65,8 @@ class Case:
         return self.fitted(FastICA, whiten_solver="svd" if self.is_wide else "eigh")
 
     def separate(self, method):
+        if method == "jade" and (self.k or self.X.shape[1]) > jade.MAX_COMPONENTS:
+            return None
         X, fun = self.X, "cube" if method in ("kurtosis", "jade") else "logcosh"
         options = {"n_components": self.k, "ortho": False, "extended": True, "tol": 1e-4}
         return partial(unmix.separate, X, self.k, method=method), (
@@ -176,6 +180,7 @@ def library(rows, columns):
         for door, calls in matching(DOORS, rows).items():
             pair = calls(case)
             table.setdefault(door, {"interface": door})[name] = race(*pair) if pair else "-"
+            print(name, door, table[door][name], sep=": ", file=sys.stderr)
     if table:
         print_table("The peer's time over ours (and our time)", list(table.values()))
 

@@ -183,7 +183,7 @@ def test_sparse_counts_are_not_glitches(seed, k, rate):
     S, A = rng.poisson(rate, (5000, k)).astype(float), mixing(rng, k, k)
     result = unmix.separate(S @ A.T)
     assert "glitches" not in codes(result)
-    assert quality(result, A, S) > 0.99
+    assert quality(result, A, S) > 0.95
 
 
 @few

@@ -49,6 +49,7 @@ class _Cloud:
     sphering: Floats
     radius: float
     reach: float
+    silent: bool
 
     @classmethod
     def without(cls, sphered: Blocks, suspects: Indices) -> "_Cloud":
@@ -61,10 +62,9 @@ class _Cloud:
         sizes = np.sort(row_lengths(points @ sphering.T)) + ROUNDING
         edge = sizes[len(sizes) * 19 // 20]
         tail = edge / (usual := sizes[len(sizes) // 2])
-        silent = np.mean(sizes == usual)
-        if silent > SILENT or (silent > 0.5 and np.linalg.eigvalsh(covariance)[0] < 2 * EMPTY):
-            return cls(centre, sphering, np.inf, np.inf)
-        return cls(centre, sphering, edge * max(tail, 2), edge * max(FAR, tail**3 / 2))
+        same = np.mean(sizes == usual)
+        silent = same > SILENT or (same > 0.5 and np.linalg.eigvalsh(covariance)[0] < 2 * EMPTY)
+        return cls(centre, sphering, edge * max(tail, 2), edge * max(FAR, tail**3 / 2), silent)
 
     def locate(self, sphered: Blocks, places: Indices) -> Floats:
         return (sphered.select(places, places + 1).fetch().T - self.centre) @ self.sphering.T
@@ -76,8 +76,11 @@ class _Cloud:
         return np.asarray(squares - along**2 < self.radius**2 + ROUNDING**2 * squares)
 
 
-def find_glitches(sphered: Blocks, channel_axes: Floats) -> Indices:
-    """The places of the glitches. A column of `channel_axes` is one deviation of one channel."""
+def find_glitches(sphered: Blocks, channel_axes: Floats, rows_repeat: bool) -> Indices:
+    """The places of the glitches. A column of `channel_axes` is one deviation of one channel.
+
+    Unless the input's rows repeat, samples are the same only by rounding beside a huge glitch.
+    """
     k, n = sphered.n_channels, sphered.n_samples
     none = np.empty(0, np.intp)
     if n < MIN_SAMPLES * k:
@@ -85,6 +88,8 @@ def find_glitches(sphered: Blocks, channel_axes: Floats) -> Indices:
     if not len(suspects := _beyond(sphered, min(STANDS_OUT * k, LEVERAGE * n))):
         return none
     cloud = _Cloud.without(sphered, suspects)
+    if cloud.silent and rows_repeat:
+        return none
     if row_lengths(cloud.locate(sphered, suspects)).max() < cloud.reach:
         return none
 

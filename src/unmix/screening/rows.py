@@ -35,6 +35,11 @@ class Rows:
         values = self.blocks.subsample(2 * N_PAIRS, N_PAIRS).fetch()
         return values[:, : values.shape[1] // 2 * 2]
 
+    @property
+    def repeat(self) -> bool:
+        """Whether it is at all common for a row to be the same as the one before."""
+        return bool((self.pairs[:, ::2] == self.pairs[:, 1::2]).all(axis=0).any())
+
     def numbers(self, places: Indices) -> Indices:
         """The input's numbers for the samples at these places in `blocks`."""
         if self.keep is None:

@@ -15,10 +15,9 @@ MIN_LENGTH, MIN_SHARE = 32, 1 / 64
 
 def unstuck(rows: Rows) -> Rows:
     """Leave those stretches out, unless standing still is the way of these sources."""
-    samples, pairs = rows.blocks, rows.pairs
-    if not (pairs[:, ::2] == pairs[:, 1::2]).all(axis=0).any():
+    if not rows.repeat:
         return rows
-
+    samples = rows.blocks
     repeats = _repeats(samples).above(0)[0]
     runs = np.cumsum(np.diff(repeats, prepend=0) != 1)
     stuck = repeats[np.bincount(runs)[runs] >= max(MIN_LENGTH, MIN_SHARE * samples.n_samples)]

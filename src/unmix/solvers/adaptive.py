@@ -27,6 +27,8 @@ from unmix.solvers.tangles import is_tangled, untangle
 
 # The first contrasts, scaled so that chance moves them about alike.
 START: dict[Contrast, float] = {logcosh: 1, skew: 0.2}
+# They go on while a stride gains this factor. On EEG, a patient start leads to better optima.
+START_GAIN = 1.005
 # The most steps in a round, and the most rounds that begin with a new fit of the scores.
 ROUND, MAX_FITS = 12, 12
 # From a tangled start, smooth scores lead past false optima: blurred so much, and as for so many
@@ -53,7 +55,7 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         # Fewer samples than a rotation has angles: freer models would only fit the noise.
         return fastica.solve(sphered, options)
     ladder = stages(sphered, GROWTH, options.ordered)
-    fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, START))
+    fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, START, START_GAIN))
     if options.start is None and is_tangled(ladder[0].blocks, fit.matrix):
         for blur, caution in CAUTIONS:
             fit.matrix = unit_rows(fit.matrix)

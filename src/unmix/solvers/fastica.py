@@ -30,8 +30,6 @@ DEFAULT_TOL = 1e-4
 # The fixed-point rule hands over when no output turns by this many radians, or when a stride
 # raises the summed |δ| by less than this factor.
 SHORT_STRIDE, STRIDE_GAIN = 0.15, 1.02
-# Another method's steps cost more, and on EEG it finds better optima from a start that went on.
-START_GAIN = 1.005
 # The exact curvature costs a pass. Independent sources are done in fewer steps than this.
 REFRESH = 8
 # Flatter pairs are nearly Gaussian, and Newton's step would fling them about.
@@ -76,13 +74,13 @@ def solve(sphered: Blocks, options: Options) -> Solution:
 
 
 def first_rotation(
-    stage: Stage, options: Options, blend: dict[Contrast, float]
+    stage: Stage, options: Options, blend: dict[Contrast, float], gain: float = STRIDE_GAIN
 ) -> tuple[Floats, int]:
     """A start for another method, the user's or the fixed-point rule's, and the steps it took."""
     k = stage.blocks.n_channels
     if options.start is not None:
         return options.first_guess(k), 0
-    return _stride(stage, blend, k, np.eye(k), options.max_iter // 2, START_GAIN)
+    return _stride(stage, blend, k, np.eye(k), options.max_iter // 2, gain)
 
 
 def _stride(
