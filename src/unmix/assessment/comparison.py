@@ -24,6 +24,9 @@ FILTERED_ERROR, ESTIMATES = 0.02, 4
 # An output that departs from a Gaussian by less than this may be the noise that a slow source
 # leaves behind. Noise has no one direction, so it may leak the second figure more.
 FAINT, NOISE_ERROR = 0.04, 0.3
+# A rough sorting leaves each output more than this share of its power after the filter. With less,
+# a true source is excused the blur that cuts its departure to the second figure.
+ALL_SLOW, BLUR = 0.07, 0.8
 
 
 def has_failed(fit: Fit) -> bool:
@@ -44,11 +47,9 @@ def improves(filtered: Fit, plain: Fit) -> bool:
         return False
     if n_wandering > 1 and doubt:
         return True  # there is nothing to lose
-    if n_wandering <= 1 and plain.tangle < _by_chance(plain):
-        # Rows in some order of merit look like this too, but a filter only blurs their sources.
-        sharper = filtered.departure[powers.argmax(axis=1)] > plain.departure
-        if not sharper[~plain.evidence.wandering].any():
-            return False
+    stands = n_wandering <= 1 and plain.tangle < _by_chance(plain)
+    if stands and not _sharpens(filtered, plain, powers):
+        return False
     return _is_independent(filtered, plain) and not filtered.verdicts.doubt
 
 
@@ -66,6 +67,16 @@ def _by_chance(fit: Fit) -> float:
 def _is_independent(filtered: Fit, plain: Fit) -> bool:
     chance, cured = _by_chance(filtered), 1 + (plain.tangle - 1) / CURE
     return filtered.tangle < max(chance, cured) or filtered.tangle_of_steps < chance
+
+
+def _sharpens(filtered: Fit, plain: Fit, powers: Floats) -> bool:
+    """Whether some output is further from Gaussian for the filter.
+
+    Rows in a rough order of merit look like drift, but a filter only blurs their sources.
+    """
+    bar = BLUR if powers.sum(axis=1).min() < ALL_SLOW else 1
+    sharper = filtered.departure[powers.argmax(axis=1)] > bar * plain.departure
+    return bool(sharper[~plain.evidence.wandering].any())
 
 
 def _disagree(filtered: Fit, plain: Fit, powers: Floats) -> bool:

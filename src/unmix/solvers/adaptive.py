@@ -14,7 +14,7 @@ from itertools import count
 
 import numpy as np
 
-from unmix.blocks import Blocks, Floats, row_lengths, unit_rows
+from unmix.blocks import Array, Blocks, Floats, row_lengths, unit_rows
 from unmix.solvers import fastica
 from unmix.solvers.colours import separate_gaussians
 from unmix.solvers.contrasts import Contrast, logcosh, skew
@@ -29,6 +29,9 @@ from unmix.solvers.tangles import is_tangled, untangle
 START: dict[Contrast, float] = {logcosh: 1, skew: 0.2}
 # They go on while a stride gains this factor. On EEG, a patient start leads to better optima.
 START_GAIN = 1.005
+# The k² third moments have a mean square of 1 ± 1.4 / k by chance. Skew shows as the first figure
+# over k more. Among as few outputs as the second, it can hide.
+LOPSIDED, FEW = 4, 4
 # The most steps in a round, and the most rounds that begin with a new fit of the scores.
 ROUND, MAX_FITS = 12, 12
 # From a tangled start, smooth scores lead past false optima: blurred so much, and as for so many
@@ -55,7 +58,8 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         # Fewer samples than a rotation has angles: freer models would only fit the noise.
         return fastica.solve(sphered, options)
     ladder = stages(sphered, GROWTH, options.ordered)
-    fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, START, START_GAIN))
+    blend = START if _may_be_skewed(ladder[0].blocks) else {logcosh: 1.0}
+    fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, blend, START_GAIN))
     if options.start is None and is_tangled(ladder[0].blocks, fit.matrix):
         for blur, caution in CAUTIONS:
             fit.matrix = unit_rows(fit.matrix)
@@ -78,6 +82,21 @@ def solve(sphered: Blocks, options: Options) -> Solution:
     if not options.ordered:
         return solution
     return separate_gaussians(sphered, solution, scores.information, replace(options, start=None))
+
+
+def _may_be_skewed(sphered: Blocks) -> bool:
+    """Whether third moments are larger than by chance. If not, the skew contrast is only noise."""
+    if sphered.n_channels <= FEW:
+        return True
+
+    def kernel(v: Array) -> tuple[Array, Array]:
+        squares = v * v
+        excess = squares - 1
+        return excess @ v.mT, (excess * excess) @ squares.mT
+
+    moments, variances = sphered.mean(kernel)
+    evidence = sphered.n_samples * np.mean(moments**2 / (variances + 1e-12))
+    return bool(evidence > 1 + LOPSIDED / sphered.n_channels)
 
 
 class _Fit:
