@@ -179,8 +179,12 @@ def library(rows, columns):
         case = Case(*arguments)
         for door, calls in matching(DOORS, rows).items():
             pair = calls(case)
-            table.setdefault(door, {"interface": door})[name] = race(*pair) if pair else "-"
-            print(name, door, table[door][name], sep=": ", file=sys.stderr)
+            try:
+                cell = race(*pair) if pair else "-"
+            except ValueError as error:  # scikit-learn's cube overflows in float32
+                cell = f"failed: {error}"
+            table.setdefault(door, {"interface": door})[name] = cell
+            print(name, door, cell, sep=": ", file=sys.stderr)
     if table:
         print_table("The peer's time over ours (and our time)", list(table.values()))
 

@@ -58,7 +58,7 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         # Fewer samples than a rotation has angles: freer models would only fit the noise.
         return fastica.solve(sphered, options)
     ladder = stages(sphered, GROWTH, options.ordered)
-    blend = START if _may_be_skewed(ladder[0].blocks) else {logcosh: 1.0}
+    blend: dict[Contrast, float] = START if _may_be_skewed(ladder[0].blocks) else {logcosh: 1}
     fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, blend, START_GAIN))
     if options.start is None and is_tangled(ladder[0].blocks, fit.matrix):
         for blur, caution in CAUTIONS:

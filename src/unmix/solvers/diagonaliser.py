@@ -4,19 +4,22 @@ No rotation changes their total sum of squares, so it is enough to maximise that
 For a pair of outputs let h be the difference of the two diagonal entries, and o twice the entry
 between them. Then the pair's curve has the one harmonic Σ (h + i o)² / 4, summed over the matrices.
 
-The criterion, Σ h² and Σ h o take two large products with the matrices as they were given. Only
-Σ o² needs every matrix turned. It has no part in the slope, so it is seldom renewed.
+The criterion, Σ h² and Σ h o need only W C. Σ o² takes a second product for
+every matrix. It has no part in the slope, so it is seldom renewed.
 """
 
 import numpy as np
 
-from unmix.blocks import Floats, Indices
+from unmix.blocks import Floats
+from unmix.blocks.threads import run_all
 from unmix.solvers.interface import Options, Solution
 from unmix.solvers.rotations import nearest_rotation
 from unmix.solvers.sweeps import DEFAULT_TOL, Curves, climb
 
 # Matrices are turned in batches of about this many entries, which stay in the cache.
 BATCH_ENTRIES = 1 << 16
+# The batches are dealt out in this many hands, whatever the cores, so that sums round alike.
+HANDS = 4
 
 
 def diagonalise(matrices: Floats, options: Options) -> Solution:
@@ -36,44 +39,36 @@ def diagonalise(matrices: Floats, options: Options) -> Solution:
     )
 
 
+def _measure(batches: list[Floats], matrix: Floats, in_full: bool) -> list[Floats]:
+    """The sums of d dᵀ, of dᵢ (W C)ᵢ and, in full, of (W C Wᵀ)², where d is that one's diagonal."""
+    sums = [np.zeros_like(matrix) for _ in range(2 + in_full)]
+    for batch in batches:
+        halves = (matrix @ batch).reshape(len(matrix), -1, len(matrix))
+        diagonals = (halves @ matrix[:, :, None])[..., 0]
+        sums[0] += diagonals @ diagonals.T
+        sums[1] += (diagonals[:, None] @ halves)[:, 0]
+        if in_full:
+            turned = (halves.reshape(-1, len(matrix)) @ matrix.T).reshape(halves.shape)
+            sums[2] += np.einsum("imj,imj->ij", turned, turned)
+    return sums
+
+
 class _Stack:
-    """Symmetric matrices, each as a row that holds its upper triangle."""
+    """The matrices, side by side in batches, which are dealt out to the cores."""
 
     def __init__(self, matrices: Floats) -> None:
-        k = matrices.shape[1]
-        self.matrices = matrices
-        self.rows, self.columns = np.triu_indices(k)
-        self.triangles = matrices[:, self.rows, self.columns]
-        self.counts = np.where(self.rows == self.columns, 1.0, 2.0)
-        self.places = triangle_places(k)
+        m, k = matrices.shape[:2]
+        size = -(-BATCH_ENTRIES // k**2)
+        batches = [matrices[i : i + size].reshape(-1, k).T for i in range(0, m, size)]
+        self.hands = [batches[i::HANDS] for i in range(min(HANDS, len(batches)))]
         self.off_diagonal: Floats = np.zeros((k, k))
 
     def measure(self, matrix: Floats, in_full: bool) -> Curves:
+        parts = run_all(lambda hand: _measure(hand, matrix, in_full), self.hands)
+        gram, blends, *turned = (sum(each[1:], each[0]) for each in zip(*parts, strict=True))
         if in_full:
-            self.off_diagonal = self._off_diagonal(matrix)
-        outer = matrix[:, self.rows] * matrix[:, self.columns] * self.counts
-        diagonals = outer @ self.triangles.T
-        blends = (diagonals @ self.triangles)[:, self.places]  # for output i, Σ (W C Wᵀ)ᵢᵢ C
-        crossed = (matrix[:, None, :] @ blends)[:, 0, :] @ matrix.T
-        gram = diagonals @ diagonals.T
-        squares = gram.diagonal()
+            self.off_diagonal = turned[0] - np.diag(turned[0].diagonal())
+        squares, crossed = gram.diagonal(), blends @ matrix.T
         h_h, h_o = squares[:, None] + squares - 2 * gram, 2 * (crossed - crossed.T)
         first = (h_h - 4 * self.off_diagonal + 2j * h_o) / 4
         return Curves(float(squares.sum()), first, np.zeros_like(first))
-
-    def _off_diagonal(self, matrix: Floats) -> Floats:
-        total = np.zeros_like(matrix)
-        size = -(-BATCH_ENTRIES // matrix.size)
-        for first in range(0, len(self.matrices), size):
-            turned = matrix @ self.matrices[first : first + size] @ matrix.T
-            total += np.einsum("mij,mij->ij", turned, turned)
-        np.fill_diagonal(total, 0)
-        return total
-
-
-def triangle_places(k: int) -> Indices:
-    """Where each entry of a symmetric (k, k) matrix stands in its upper triangle, row by row."""
-    rows, columns = np.triu_indices(k)
-    places = np.empty((k, k), np.intp)
-    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
-    return places

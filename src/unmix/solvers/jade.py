@@ -12,9 +12,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from unmix.blocks import Array, Blocks, Floats, namespace
+from unmix.blocks import Array, Blocks, Floats, Indices, namespace
 from unmix.errors import InputError
-from unmix.solvers.diagonaliser import diagonalise, triangle_places
+from unmix.solvers.diagonaliser import diagonalise
 from unmix.solvers.interface import Options, Solution
 from unmix.solvers.kurtosis import EQUATIONS
 
@@ -43,7 +43,7 @@ def cumulant_matrices(sphered: Blocks) -> Floats:
     """A (k, k) matrix for each pair i ≤ j, weighted so that the set favours no direction."""
     k = sphered.n_channels
     rows, columns = np.triu_indices(k)
-    places = triangle_places(k)
+    places = _triangle_places(k)
     matrices = np.empty((len(rows), k, k))
     for j, moments in enumerate(_sorted_moments(sphered)):
         # Each way to deal i ≤ j ≤ l ≤ m into a pair that names a matrix and a pair within it.
@@ -64,7 +64,7 @@ def cumulant_matrices(sphered: Blocks) -> Floats:
 def _sorted_moments(sphered: Blocks) -> list[Floats]:
     """For each j, E[vᵢ vⱼ vₗ vₘ] with a row for each i ≤ j and a column for each j ≤ l ≤ m."""
     k, n = sphered.n_channels, sphered.n_samples
-    firsts = triangle_places(k).diagonal().tolist()
+    firsts = _triangle_places(k).diagonal().tolist()
 
     def kernel(v: Array) -> list[Array]:
         pairs = namespace(v).concat([v[:, j : j + 1, :] * v[:, j:, :] for j in range(k)], axis=1)
@@ -78,3 +78,11 @@ def _sorted_moments(sphered: Blocks) -> list[Floats]:
     edges = np.arange(n_segments + 1) * n // n_segments
     shares = np.diff(edges) / n
     return [np.tensordot(shares, means, 1) for means in small.segment_means(edges, kernel)]
+
+
+def _triangle_places(k: int) -> Indices:
+    """Where each entry of a symmetric (k, k) matrix stands in its upper triangle, row by row."""
+    rows, columns = np.triu_indices(k)
+    places = np.empty((k, k), np.intp)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    return places
