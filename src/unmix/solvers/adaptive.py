@@ -27,8 +27,9 @@ from unmix.solvers.tangles import is_tangled, untangle
 
 # The first contrasts, scaled so that chance moves them about alike.
 START: dict[Contrast, float] = {logcosh: 1, skew: 0.2}
-# They go on while a stride gains this factor. On EEG, a patient start leads to better optima.
-START_GAIN = 1.005
+# They go on while a stride gains this share: on EEG, a patient start leads to better optima. Among
+# more outputs than the second figure, the search crosses long plateaus, and far less will do.
+START_GAIN, MANY = 0.005, 64
 # The k² third moments have a mean square of 1 ± 1.4 / k by chance. Skew shows as the first figure
 # over k more. Among as few outputs as the second, it can hide.
 LOPSIDED, FEW = 4, 4
@@ -59,7 +60,8 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         return fastica.solve(sphered, options)
     ladder = stages(sphered, GROWTH, options.ordered)
     blend: dict[Contrast, float] = START if _may_be_skewed(ladder[0].blocks) else {logcosh: 1}
-    fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, blend, START_GAIN))
+    gain = 1 + START_GAIN * min(1, MANY / sphered.n_channels) ** 3
+    fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, blend, gain))
     if options.start is None and is_tangled(ladder[0].blocks, fit.matrix):
         for blur, caution in CAUTIONS:
             fit.matrix = unit_rows(fit.matrix)
