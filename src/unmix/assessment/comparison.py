@@ -9,6 +9,7 @@ import numpy as np
 
 from unmix.assessment.fit import Fit
 from unmix.blocks import Floats
+from unmix.solvers.rotations import count_pairs
 
 # Independent outputs have an entanglement of about 1, whatever the order of their samples.
 TANGLED = 1.1
@@ -60,8 +61,7 @@ def untangles(other: Fit, fit: Fit) -> bool:
 
 def _by_chance(fit: Fit) -> float:
     """The most entanglement that independent outputs show."""
-    k = len(fit.rotation)
-    return float(1 + CHANCE + SCATTER / max(k * (k - 1) / 2, 1) ** 0.5)
+    return float(1 + CHANCE + SCATTER / count_pairs(len(fit.rotation)) ** 0.5)
 
 
 def _is_independent(filtered: Fit, plain: Fit) -> bool:

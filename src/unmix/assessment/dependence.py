@@ -4,6 +4,7 @@ import numpy as np
 
 from unmix.assessment.segments import Segments
 from unmix.blocks import Floats, row_lengths
+from unmix.solvers.rotations import count_pairs
 
 # Loudness is compared within windows of this many samples. Independent sources are often loud
 # together for a while by chance, but they do not rise and fall together from sample to sample.
@@ -45,7 +46,7 @@ def dependence(segments: Segments) -> Floats:
 
     total, squares, spread = (part.sum(axis=0) * length for part in segments.means(kernel))
     spread = np.sqrt(np.maximum(spread, MIN_VARIANCE * count * used))
-    significant = total**2 > (ONE_PAIR**2 + 2 * np.log(max(k * (k - 1) / 2, 1))) * squares
+    significant = total**2 > (ONE_PAIR**2 + 2 * np.log(count_pairs(k))) * squares
     return np.asarray(np.abs(total) / (spread[:, None] * spread) * significant * (1 - np.eye(k)))
 
 

@@ -206,8 +206,10 @@ class Blocks:
             operands = [self.operand(matrix) for matrix in matrices]
             sums = self._call(kernel, (0, self.n_samples), self._tile_length, operands, lags)
             return [np.add.reduce(part, dtype=float) / self.n_samples for part in sums]
-        totals = self._run(self._summing(kernel, matrices, lags), _add, None, max(lags, default=0))
-        return [total / self.n_samples for total in _add(totals)]
+        totals = self._run(
+            self._summing(kernel, matrices, lags), add_up, None, max(lags, default=0)
+        )
+        return [total / self.n_samples for total in add_up(totals)]
 
     def segment_means(
         self, edges: Indices, kernel: Kernel, *matrices: Floats, lags: Sequence[int] = ()
@@ -221,7 +223,7 @@ class Blocks:
                 kernel, (int(edges[0]), int(edges[-1])), int(lengths[0]), operands, lags
             )
             return [part.astype(float) / lengths[0] for part in sums]
-        totals = self._run(self._summing(kernel, matrices, lags), _add, edges, reach)
+        totals = self._run(self._summing(kernel, matrices, lags), add_up, edges, reach)
         return [(np.stack(parts).T / lengths).T for parts in zip(*totals, strict=True)]
 
     def _run(
@@ -245,7 +247,7 @@ class Blocks:
             sums = self._call(kernel, span, self._tile_length, operands, lags)
             return [xp.sum(part, axis=0, dtype=xp.float64) for part in sums]
 
-        return lambda spans: [to_host(total) for total in _add(map(sum_block, spans))]
+        return lambda spans: [to_host(total) for total in add_up(map(sum_block, spans))]
 
     def _call(
         self, kernel: Kernel, span: Span, length: int, operands: list[Array], lags: Sequence[int]
@@ -316,7 +318,7 @@ def _sample_bytes(like: Array) -> int:
     return int(like.shape[0]) * (4 if like.dtype == namespace(like).float32 else 8)
 
 
-def _add(results: Iterable[list[Array]]) -> list[Array]:
+def add_up(results: Iterable[list[Array]]) -> list[Array]:
     """Add lists of arrays in order, into the first."""
     totals = next(remaining := iter(results))
     for result in remaining:

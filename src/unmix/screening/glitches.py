@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from unmix.blocks import Array, Blocks, Floats, Indices, namespace, row_lengths
 from unmix.mapping import project
+from unmix.screening.rows import Rows
 
 # A sample is worth a look if its squared distance is this many times the mean, or if it holds this
 # share of some direction's whole variance. Glitches inflate that variance, so the bar is low.
@@ -76,10 +77,10 @@ class _Cloud:
         return np.asarray(squares - along**2 < self.radius**2 + ROUNDING**2 * squares)
 
 
-def find_glitches(sphered: Blocks, channel_axes: Floats, rows_repeat: bool) -> Indices:
+def find_glitches(sphered: Blocks, channel_axes: Floats, rows: Rows) -> Indices:
     """The places of the glitches. A column of `channel_axes` is one deviation of one channel.
 
-    Unless the input's rows repeat, samples are the same only by rounding beside a huge glitch.
+    Unless the input's `rows` repeat, samples are the same only by rounding beside a huge glitch.
     """
     k, n = sphered.n_channels, sphered.n_samples
     none = np.empty(0, np.intp)
@@ -88,7 +89,7 @@ def find_glitches(sphered: Blocks, channel_axes: Floats, rows_repeat: bool) -> I
     if not len(suspects := _beyond(sphered, min(STANDS_OUT * k, LEVERAGE * n))):
         return none
     cloud = _Cloud.without(sphered, suspects)
-    if cloud.silent and rows_repeat:
+    if cloud.silent and rows.repeat:
         return none
     if row_lengths(cloud.locate(sphered, suspects)).max() < cloud.reach:
         return none

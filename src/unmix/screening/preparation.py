@@ -68,8 +68,7 @@ def sphere_clean(
         data = _prepared(rows, n_components, ordered, cutoff)
         if len(data.kept.matrix) == 1 < len(data.full.matrix):
             return data  # in one direction, a glitch and an event look alike
-        axes = data.kept.matrix * data.full.deviation
-        places = find_glitches(data.sphered, axes, data.rows.repeat)
+        places = find_glitches(data.sphered, data.kept.matrix * data.full.deviation, data.rows)
         if not len(places):
             return data
         rows = data.rows

@@ -59,7 +59,8 @@ def solve(sphered: Blocks, options: Options) -> Solution:
         # Fewer samples than a rotation has angles: freer models would only fit the noise.
         return fastica.solve(sphered, options)
     ladder = stages(sphered, GROWTH, options.ordered)
-    blend: dict[Contrast, float] = START if _may_be_skewed(ladder[0].blocks) else {logcosh: 1}
+    skewed = options.start is None and _may_be_skewed(ladder[0].blocks)
+    blend: dict[Contrast, float] = START if skewed else {logcosh: 1}
     gain = 1 + START_GAIN * min(1, MANY / sphered.n_channels) ** 3
     fit = _Fit(sphered, options, *fastica.first_rotation(ladder[0], options, blend, gain))
     if options.start is None and is_tangled(ladder[0].blocks, fit.matrix):

@@ -71,9 +71,10 @@ def _mixed_tones(sphered: Blocks, rotation: Floats, options: Options) -> NDArray
     lags = apart.equations.lags
     if not lags or lags.crosstalk.max() > shared.max() / CURE:
         return none
+    if not np.all(lags.autocorrelations.min(axis=0) < -SWING):
+        return none
     before, after = (
         mean_entanglement(some.fetch(rows), in_steps=True)
         for rows in (rotation[tones], apart.rotation @ basis)
     )
-    swings = np.all(lags.autocorrelations.min(axis=0) < -SWING)
-    return tones if swings and after < ENTANGLING * max(before, 1) else none
+    return tones if after < ENTANGLING * max(before, 1) else none

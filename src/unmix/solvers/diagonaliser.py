@@ -4,13 +4,14 @@ No rotation changes their total sum of squares, so it is enough to maximise that
 For a pair of outputs let h be the difference of the two diagonal entries, and o twice the entry
 between them. Then the pair's curve has the one harmonic Σ (h + i o)² / 4, summed over the matrices.
 
-The criterion, Σ h² and Σ h o need only W C. Σ o² takes a second product for
-every matrix. It has no part in the slope, so it is seldom renewed.
+The criterion, Σ h² and Σ h o need only W C. Σ o² takes a second product for every matrix. It has
+no part in the slope, so it is seldom renewed.
 """
 
 import numpy as np
 
 from unmix.blocks import Floats
+from unmix.blocks.passes import add_up
 from unmix.blocks.threads import run_all
 from unmix.solvers.interface import Options, Solution
 from unmix.solvers.rotations import nearest_rotation
@@ -65,7 +66,7 @@ class _Stack:
 
     def measure(self, matrix: Floats, in_full: bool) -> Curves:
         parts = run_all(lambda hand: _measure(hand, matrix, in_full), self.hands)
-        gram, blends, *turned = (sum(each[1:], each[0]) for each in zip(*parts, strict=True))
+        gram, blends, *turned = add_up(parts)
         if in_full:
             self.off_diagonal = turned[0] - np.diag(turned[0].diagonal())
         squares, crossed = gram.diagonal(), blends @ matrix.T

@@ -17,6 +17,11 @@ def cayley(step: Floats) -> Floats:
     return np.linalg.solve(identity - step / 2, identity + step / 2)
 
 
+def count_pairs(k: int) -> int:
+    """The pairs among k outputs, but at least one, so that it can be divided by."""
+    return max(k * (k - 1) // 2, 1)
+
+
 def best_pairs(merits: Floats, least: float) -> list[list[int]]:
     """Disjoint pairs whose entries in a (k, k) matrix are above `least`, the highest first."""
     merits, pairs = merits.copy(), []

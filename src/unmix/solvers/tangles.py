@@ -8,7 +8,7 @@ its entropy.
 import numpy as np
 
 from unmix.blocks import Blocks, Floats, row_lengths
-from unmix.solvers.rotations import best_pairs
+from unmix.solvers.rotations import best_pairs, count_pairs
 from unmix.solvers.samples import blurred_outputs
 
 # The search uses this many samples. What it finds is then checked on more.
@@ -62,15 +62,11 @@ def entanglement(y: Floats, in_steps: bool = False) -> Floats:
 
 
 def mean_entanglement(y: Floats, in_steps: bool = False) -> float:
-    return float(np.triu(entanglement(y, in_steps), 1).sum() / _n_pairs(y))
-
-
-def _n_pairs(y: Floats) -> int:
-    return max(len(y) * (len(y) - 1) // 2, 1)
+    return float(np.triu(entanglement(y, in_steps), 1).sum() / count_pairs(len(y)))
 
 
 def _suspects(y: Floats) -> list[list[int]]:
-    return best_pairs(entanglement(y), SUSPECT + SCATTER * np.sqrt(np.log(_n_pairs(y))))
+    return best_pairs(entanglement(y), SUSPECT + SCATTER * np.sqrt(np.log(count_pairs(len(y)))))
 
 
 def _best_two(y: Floats, correlation: float) -> Floats:
